@@ -1,0 +1,1 @@
+"""The only decoder of video, frame folders, images, sound and sensor series."""

@@ -1,0 +1,102 @@
+"""Turns a decoded video frame into upright RGB of a given size."""
+
+import struct
+import threading
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from vidseq.errors import UnreadableError
+from vidseq.media.hdr import HDR_TRANSFERS, tone_map
+from vidseq.media.source import Size
+
+_FLAGS = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_KNOWN_MATRICES = frozenset({0, 1, 2, 4, 5, 6, 7, 9})  # swscale refuses the others
+_MAX_SCALERS = 8
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """How the stored picture is displayed: transposed first, then flipped."""
+
+    size: Size
+    transpose: bool
+    x_step: int
+    y_step: int
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction | None) -> "Geometry":
+        width, height = max(1, round(frame.width * (pixel_aspect or 1))), frame.height
+        # `frame.rotation` cannot tell a mirror from a turn. The matrix maps (x, y) to (ax + cy, bx + dy).
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
+        if abs(b) > abs(a):
+            return cls((height, width), True, -1 if c < 0 else 1, -1 if b < 0 else 1)
+        return cls((width, height), False, -1 if a < 0 else 1, -1 if d < 0 else 1)
+
+
+class Picture:
+    """A decoded frame that waits to be converted."""
+
+    def __init__(self, path: Path, frame: av.VideoFrame, geometry: Geometry) -> None:
+        self._path, self._frame, self._geometry = path, frame, geometry
+        self._lock = threading.Lock()  # PyAV rewrites a frame's colour tags while it converts
+
+    def render(self, size: Size) -> np.ndarray:
+        geometry = self._geometry
+        stored_size = (size[1], size[0]) if geometry.transpose else size
+        try:
+            with self._lock:
+                transfer = self._frame.color_trc
+                layout = "rgb48le" if transfer in HDR_TRANSFERS else "rgb24"
+                rgb = _convert(_progressive(self._frame, layout), stored_size, layout)
+        except av.FFmpegError as error:
+            raise UnreadableError(self._path, f"cannot convert its pixels: {error.strerror}") from None
+        if transfer in HDR_TRANSFERS:
+            rgb = tone_map(rgb, transfer)
+        if geometry.transpose:
+            rgb = rgb.swapaxes(0, 1)
+        return np.ascontiguousarray(rgb[:: geometry.y_step, :: geometry.x_step])
+
+
+class _Scalers(threading.local):
+    """Setting up swscale costs more than using it, so each thread keeps a context for each conversion."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[object, VideoReformatter] = {}
+
+    def get(self, key: object) -> VideoReformatter:
+        if key not in self._by_key:
+            if len(self._by_key) >= _MAX_SCALERS:
+                del self._by_key[next(iter(self._by_key))]
+            self._by_key[key] = VideoReformatter()
+        return self._by_key[key]
+
+
+_scalers = _Scalers()
+
+
+def _convert(frame: av.VideoFrame, size: Size, layout: str) -> np.ndarray:
+    converted = _scalers.get((frame.width, frame.height, frame.format.name, size)).reformat(
+        frame,
+        *size,
+        format=layout,
+        src_colorspace=None if frame.colorspace in _KNOWN_MATRICES else "ITU601",
+        src_color_range=frame.color_range,
+        interpolation=_FLAGS,
+        threads=1,
+    )
+    rgb = converted.to_ndarray()
+    return rgb.copy() if converted is frame else rgb  # never hand out the decoder's own buffer
+
+
+def _progressive(frame: av.VideoFrame, layout: str) -> av.VideoFrame:
+    """Keep one field of an interlaced frame: a blend of both would show every moving edge twice."""
+    if not frame.interlaced_frame:
+        return frame
+    field = _convert(frame, (frame.width, frame.height), layout)[::2]
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(field), format=layout)
