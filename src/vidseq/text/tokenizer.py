@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 from vidseq.errors import VidseqError
 from vidseq.text import treebank
@@ -25,7 +25,7 @@ _UNSPACED_SHARE = 0.1
 
 _BRACKETS = {name: bracket for bracket, name in treebank.BRACKETS.items()}
 _JOINS_LEFT = {"n't", "'s", "'m", "'d", "'re", "'ve", "'ll", "%", ")", "]", "}", *"。、，！？।،؟"}
-_JOINS_RIGHT = {"(", "[", "{", "y'"}
+_JOINS_RIGHT = {"(", "[", "{", "y'", "'t"}
 
 
 def choose_tokenizer(texts: Iterable[str]) -> str:
@@ -45,12 +45,12 @@ def tokenize(text: str, tokenizer: str = "ptb") -> list[str]:
 
 
 def detokenize(tokens: Iterable[str], tokenizer: str = "ptb") -> str:
-    """Join tokens into a lower-case sentence that tokenizes to the same tokens."""
+    """Join tokens into a sentence that tokenizes to the same tokens. It gets no capital or full stop."""
     _check(tokenizer)
     parts: list[str] = []
     previous = ""
-    for token in tokens:
-        word = _BRACKETS.get(token, token)
+    for token, following in pairwise([*tokens, "end"]):
+        word = _BRACKETS.get(token) or _spell(token, following)
         if previous == "#" and word[:1].isdigit():
             # The Treebank writes the pound sign as "#", and prices far outnumber "#1" in descriptions.
             parts[-1] = "£"
@@ -66,6 +66,14 @@ def _check(tokenizer: str) -> None:
         raise VidseqError(f"Unknown tokenizer {tokenizer!r}. Choose from: {', '.join(TOKENIZERS)}.")
 
 
+def _spell(token: str, following: str) -> str:
+    """A form that is read back as this token: "a&m" needs its capitals, and "center." its comma."""
+    if token.isalnum():
+        return token
+    forms = (token, token.upper(), token + ",")
+    return next((form for form in forms if tokenize(f"{form} {following}")[:1] == [token]), token)
+
+
 def _joined(left: str, right: str, tokenizer: str) -> bool:
     if tokenizer == "ptb+char" and (_UNSPACED.match(left) or _UNSPACED.match(right)):
         return True
@@ -76,7 +84,7 @@ def _joined(left: str, right: str, tokenizer: str) -> bool:
         or (left == "$" and right[:1].isdigit())
     )
     # Joining must not make a new word, as "dog's" + "n't" would.
-    return wanted and tokenize(left + right) == tokenize(f"{left} {right}")
+    return wanted and tokenize(left + right) == [treebank.BRACKETS.get(w, w.lower()) for w in (left, right)]
 
 
 @lru_cache(maxsize=1 << 16)

@@ -58,7 +58,7 @@ def split_chunk(chunk: str) -> tuple[str, ...]:
     chunk = chunk.translate(_TYPOGRAPHY)
     for entity, char in _ENTITIES.items():
         chunk = chunk.replace(entity, char)
-    shape = chunk if chunk.isascii() else "".join(map(_stand_in, chunk))
+    shape = "".join(map(_stand_in, chunk))
     tokens: list[str] = []
     start = 0
     while start < len(chunk):
@@ -66,18 +66,18 @@ def split_chunk(chunk: str) -> tuple[str, ...]:
         best = max(matches, key=re.Match.end)
         end = best.end(best.lastindex or 0)
         token = chunk[start:end].lower()
-        if shape[start] == "\0":
-            pass
-        elif token in _CONTRACTED and not best.lastindex:
+        if token in _CONTRACTED and not best.lastindex:
             tokens += _CONTRACTED[token]
-        elif token in _SPELLINGS:
-            tokens.append(_SPELLINGS[token])
-        else:
-            if re.fullmatch("n’t|’(?:[smd]|re|ve|ll|)", token):
-                token = token.replace("’", "'")
-            tokens.append(token.replace("(", "-lrb-").replace(")", "-rrb-"))
+        elif shape[start] != "\0":
+            tokens.append(_respell(token))
         start = end
     return tuple(token for token in tokens if token not in _PUNCTUATION)
+
+
+def _respell(token: str) -> str:
+    if token in ("n’t", "’s", "’m", "’d", "’re", "’ve", "’ll", "’"):
+        return token.replace("’", "'")
+    return _SPELLINGS.get(token) or token.replace("(", "-lrb-").replace(")", "-rrb-")
 
 
 def _stand_in(char: str) -> str:
@@ -85,7 +85,7 @@ def _stand_in(char: str) -> str:
 
     `re` has no class for combining marks, and building one would scan all of Unicode at start-up.
     """
-    if char.isascii():
+    if " " <= char <= "~":
         return char
     category = unicodedata.category(char)
     if category[0] in "LM" or char in "\u200c\u200d":
