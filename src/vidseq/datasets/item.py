@@ -37,6 +37,7 @@ class Item:
     split: Split | None = None
     group: str | None = None
     number: int | None = None  # the format's own image id: COCO's `image_id`, neuraltalk's `imgid`
+    coco_id: int | None = None  # what a COCO results file calls the image
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,152 @@
+"""Find the files that a listing names, and keep the items that suit the purpose."""
+
+import posixpath
+from collections import defaultdict
+from pathlib import Path
+
+from vidseq.datasets.formats.ucf101 import group_of
+from vidseq.datasets.item import Dataset, Item, Split
+from vidseq.datasets.listing import Listing, Row, Source, examples
+from vidseq.datasets.merge import merge_rows, unify_spellings
+from vidseq.datasets.tree import Tree, digest
+from vidseq.errors import VidseqError
+
+
+class Finder:
+    """Looks each listed name up once."""
+
+    def __init__(self, tree: Tree, listing: Listing) -> None:
+        self._tree, self._listing = tree, listing
+        self._known: dict[tuple[str, object], str | None] = {}
+
+    def __call__(self, listed: str, row: Row) -> str | None:
+        if (listed, row.file) not in self._known:
+            base = row.file.parent if isinstance(row.file, Path) else self._tree.root
+            names = self._tree.find(listed, base)
+            # Published archives sometimes hold a second copy of their images in a nested folder.
+            if len(names) > 1 and not self._listing.published:
+                raise VidseqError(f"{row.where}: {listed} could be {examples(names)}. Write its full path.")
+            self._known[listed, row.file] = min(names, key=len, default=None)
+        return self._known[listed, row.file]
+
+    def media(self, row: Row) -> str | None:
+        if self._listing.scanned:
+            return row.name
+        found = (self(name, row) for name in (row.name, *row.other_names) if name)
+        return next((name for name in found if name is not None), None)
+
+
+def assemble(source: Source, listing: Listing, clips: bool) -> Dataset:
+    tree, find = source.tree, Finder(source.tree, listing)
+    rows, notes = listing.rows, list(listing.notes)
+    if source.wants_media_only:
+        rows = [
+            Row(r.name, r.file, r.line, r.other_names, r.files, r.texts, number=r.number, coco_id=r.coco_id)
+            for r in rows
+        ]
+    else:
+        for row in rows:
+            row.group = row.group or group_of(row.name.replace("\\", "/"))
+        notes += unify_spellings(rows)
+    timeline = source.purpose == "action" and not clips and any(row.span for row in rows)
+
+    by_file: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
+    for row in rows:
+        found = find.media(row)
+        by_file[tree.id_of(_unfound_name(row) if found is None else found), found].append(row)
+    items = []
+    for (name, found), same in by_file.items():
+        path = None if found is None else tree.root / found
+        items += merge_rows(name, same, path, _input_files(tree, find, same), timeline)
+
+    if not timeline:
+        items = _annotated(source, items, notes)
+    absent: dict[str, Split | None] = {}
+    if any(row.name or row.files for row in rows):
+        items, absent = _present(source, listing, items, notes)
+    if not listing.scanned and any(item.path for item in items) and tree.is_scanned:
+        listed = {found for _, found in by_file}
+        unlisted = [n for n in tree.media if n not in listed and n.rpartition("/")[0] not in listed]
+        if unlisted:
+            notes.append(f"Left out {len(unlisted):,} media files that have no rows: {examples(unlisted)}.")
+    if tree.unreadable:
+        notes.append(f"Left out folders that cannot be read: {examples(tree.unreadable)}.")
+    official = listing.published and any(item.split for item in items)
+    notes.insert(0, _summary(source, listing, items))
+    return Dataset(tree.root, listing.format, tuple(items), official, listing.folds, absent, tuple(notes))
+
+
+def _unfound_name(row: Row) -> str:
+    """The listed name or, without one, a name that survives reordering the table."""
+    if row.name:
+        return posixpath.normpath(row.name.replace("\\", "/"))
+    content = [sorted(part.items()) for part in (row.files, row.texts, row.slots, row.slot_probabilities)]
+    return f"{row.split or 'item'}-{digest(repr(content))}"
+
+
+def _input_files(tree: Tree, find: Finder, rows: list[Row]) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for row in rows:
+        for name, listed in row.files.items():
+            found = find(listed, row)
+            if found is not None and files.setdefault(name, tree.root / found) != tree.root / found:
+                raise VidseqError(
+                    f"{row.where}: {row.name} has a second {name} file. Give each row its own id."
+                )
+    return files
+
+
+def _annotated(source: Source, items: list[Item], notes: list[str]) -> list[Item]:
+    if source.wants_media_only:
+        return items
+    needs = {"caption": lambda item: bool(item.captions)}
+    if source.purpose == "action":
+        needs = {"label": lambda item: bool(item.labels) or item.value is not None}
+    elif source.purpose == "describe" and any(item.slots or item.slot_probabilities for item in items):
+        needs["slots"] = lambda item: bool(item.slots or item.slot_probabilities)
+    for what, has in needs.items():
+        if lacking := [item.id for item in items if not has(item)]:
+            notes.append(f"Left out {len(lacking):,} items with no {what}: {examples(lacking)}.")
+            items = [item for item in items if has(item)]
+    if not items:
+        raise VidseqError(
+            f"{source.named or source.tree.root}: no item has {' and '.join(needs)}. "
+            "Check that the annotations name the same files."
+        )
+    return items
+
+
+def _present(
+    source: Source, listing: Listing, items: list[Item], notes: list[str]
+) -> tuple[list[Item], dict[str, Split | None]]:
+    """The items that have something to read, and the ids of the others."""
+    offered = {name for row in listing.rows for name in (*row.files, *row.texts)}
+    streams = set() if source.purpose == "flow" else offered & set(source.inputs or offered)
+    present, absent = [], {}
+    for item in items:
+        if item.path or any(name in item.files or name in item.texts for name in streams):
+            present.append(item)
+        else:
+            absent[item.id] = item.split
+    if not present:
+        has_slots = any(item.slots or item.slot_probabilities for item in items)
+        if (source.purpose in ("action", "caption") or has_slots) and not streams and not source.tree.media:
+            notes.append(f"There is no media under {source.tree.root}.")
+            return items, {}
+        raise VidseqError(
+            f"{listing.rows[0].file}: none of the {len(absent):,} listed files is under {source.tree.root} "
+            f"({examples(list(absent))}). Give the media folder as DATA and this file with --annotations."
+        )
+    if absent:
+        notes.append(
+            f"{len(absent):,} of {len(items):,} listed items have no file: {examples(list(absent))}."
+        )
+    for name in sorted(streams):
+        if lacking := [item.id for item in present if name not in item.files and name not in item.texts]:
+            notes.append(f"{len(lacking):,} items have no {name}: {examples(lacking)}.")
+    return present, absent
+
+
+def _summary(source: Source, listing: Listing, items: list[Item]) -> str:
+    fold = f", fold {source.fold}" if listing.folds > 1 and not source.wants_media_only else ""
+    return f"Read {listing.rows[0].file} as {listing.format}{fold}: {len(items):,} items."
