@@ -1,5 +1,6 @@
 """Find the files that a listing names, and keep the items that suit the purpose."""
 
+import os
 import posixpath
 from collections import defaultdict
 from pathlib import Path
@@ -21,8 +22,8 @@ class Finder:
 
     def __call__(self, listed: str, row: Row) -> str | None:
         if (listed, row.file) not in self._known:
-            base = row.file.parent if isinstance(row.file, Path) else self._tree.root
-            names = self._tree.find(listed, base)
+            base = row.file.parent if isinstance(row.file, Path) and row.file != self._tree.root else None
+            names = self._tree.find(listed, base or self._tree.root)
             # Published archives sometimes hold a second copy of their images in a nested folder.
             if len(names) > 1 and not self._listing.published:
                 raise VidseqError(f"{row.where}: {listed} could be {examples(names)}. Write its full path.")
@@ -149,4 +150,5 @@ def _present(
 
 def _summary(source: Source, listing: Listing, items: list[Item]) -> str:
     fold = f", fold {source.fold}" if listing.folds > 1 and not source.wants_media_only else ""
-    return f"Read {listing.rows[0].file} as {listing.format}{fold}: {len(items):,} items."
+    where = os.path.commonpath([str(file) for file in {row.file for row in listing.rows}])
+    return f"Read {where} as {listing.format}{fold}: {len(items):,} items."

@@ -48,3 +48,9 @@ def parse_span(start: str, end: str, decimal_comma: bool = False) -> tuple[float
     if span[1] <= span[0]:
         raise ValueError(f"the end {end} is not after the start {start}. Correct the times")
     return span
+
+
+def split_in_name(name: str) -> Split | None:
+    """The split that a published file's name spells out, as in `captions_val2017.json`."""
+    match = re.search("train|val|dev|test", name.lower())
+    return SPLIT_NAMES[match[0]] if match else None

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from vidseq.datasets.item import Split
 from vidseq.datasets.table import TABLE_SUFFIXES, Table, read_table
-from vidseq.datasets.textfile import File, read_json
+from vidseq.datasets.textfile import File, read_json, read_lines
 from vidseq.datasets.tree import Tree
 from vidseq.errors import VidseqError
 
@@ -37,7 +37,7 @@ ROLES = {
     "end": ("end", "end_seconds", "end_time"),
     "value": ("value",),
 }
-HEADERS = (*(header for headers in ROLES.values() for header in headers), "mr")
+HEADERS = (*(header for headers in ROLES.values() for header in headers), "mr", "ref", "youtube_id")
 
 
 @dataclass(slots=True)
@@ -94,6 +94,10 @@ class Source:
     def wants_media_only(self) -> bool:
         return self.purpose in ("flow", "features")
 
+    def fold_pattern(self, folds: int) -> str:
+        """Matches the numbers of the folds to read. A fold that does not exist is refused later."""
+        return str(self.fold) if 1 <= self.fold <= folds and not self.wants_media_only else f"[1-{folds}]"
+
     def find(self, pattern: str, named: Sequence[str] = (), beside: Sequence[str] = ()) -> list[Path]:
         """Files whose name matches, up to two folders down, or else in the folders `beside` DATA.
 
@@ -141,6 +145,12 @@ def siblings(folder: Path, pattern: str) -> list[Path]:
         matching = (path for path in folder.iterdir() if re.fullmatch(pattern, path.name, re.IGNORECASE))
         return sorted(path for path in matching if not path.name.startswith("."))
     return []
+
+
+def read_class_names(path: Path) -> dict[str, str]:
+    """The lines `id name` of a class list, if there is one."""
+    pairs = (text.split(maxsplit=1) for _, text in (read_lines(path) if path.exists() else []))
+    return {pair[0]: pair[-1] for pair in pairs}
 
 
 @contextmanager

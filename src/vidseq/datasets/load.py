@@ -5,7 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidseq.datasets.assemble import assemble
-from vidseq.datasets.formats import flickr, folders, own_table, ucf101
+from vidseq.datasets.formats import (
+    charades,
+    coco,
+    e2e,
+    flickr,
+    folders,
+    hmdb51,
+    karpathy,
+    kinetics,
+    mmimdb,
+    msrvtt,
+    msvd,
+    multithumos,
+    ntu,
+    own_table,
+    something,
+    tacos,
+    ucf101,
+)
 from vidseq.datasets.item import Dataset, Item
 from vidseq.datasets.listing import Listing, Purpose, Source, siblings
 from vidseq.datasets.options import DataOptions
@@ -16,6 +34,19 @@ from vidseq.errors import VidseqError
 # The first reader that recognises the data and has what the purpose needs is used.
 READERS: tuple[Callable[[Source], Listing | None], ...] = (
     ucf101.read,
+    hmdb51.read,
+    tacos.read,
+    e2e.read,
+    kinetics.read,
+    charades.read,
+    something.read,
+    multithumos.read,
+    mmimdb.read,
+    ntu.read,
+    karpathy.read,
+    coco.read,
+    msrvtt.read,
+    msvd.read,
     flickr.read,
     own_table.read,
     folders.read,

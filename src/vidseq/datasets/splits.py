@@ -53,7 +53,10 @@ def assign_splits(
         notes.append(f"The official split is used as published, although {examples(overlaps)}.")
     units = [unit for unit in _units(items, links) if all(item.split == "train" for item in unit)]
     units.sort(key=lambda unit: digest(f"{seed}/{min(item.id for item in unit)}"))
-    kept_together = " and ".join(sorted({kind for kind, _ in links})) or "nothing (no two items are linked)"
+    kinds = " and ".join(sorted({kind for kind, _ in links}))
+    grouping = (
+        f"keeping together items with the same {kinds}" if kinds else "item by item, as none share a group"
+    )
 
     if make_test:
         test, rest = _carve(units, test_share, spare_for_val=val_share > 0)
@@ -64,14 +67,14 @@ def assign_splits(
                 "`group`, or give a `split` column."
             )
         items, units, val_share = _moved(items, test, "test"), rest, val_share / (1 - test_share)
-        notes.append(f"Made a split with seed {seed}, grouped by {kept_together}. It is not an official one.")
+        notes.append(f"Made a split with seed {seed}, {grouping}. It is not an official one.")
     if not any(item.split == "val" for item in items):
         val, _ = _carve(units, val_share)
         items = _moved(items, val, "val")
         if not val:
             notes.append("There is no validation set: no training items could be spared.")
         elif not make_test:
-            notes.append(f"Took {len(val):,} training items for validation, grouped by {kept_together}.")
+            notes.append(f"Took {len(val):,} training items for validation, {grouping}.")
     notes += _gaps(items)
     return replace(dataset, items=tuple(items), official_split=official, absent=absent, notes=tuple(notes))
 
@@ -95,7 +98,7 @@ def _links(items: Sequence[Item], contents: Mapping[str, str]) -> Links:
         if item.group:
             links["group", item.group].append(item)
         if item.id in contents:
-            links["identical content", contents[item.id]].append(item)
+            links["content", contents[item.id]].append(item)
     return {key: linked for key, linked in links.items() if len(linked) > 1}
 
 
@@ -103,7 +106,7 @@ def _overlaps(links: Links) -> Iterator[str]:
     for (kind, value), linked in sorted(links.items()):
         sides = {item.split: item.id for item in sorted(linked, key=lambda item: item.id)}
         if len(sides) > 1:
-            shared = {"group": f"the group {value}", "file": "one file"}.get(kind, kind)
+            shared = {"group": f"the group {value}", "file": "one file", "content": "identical content"}[kind]
             yield f"{' and '.join(f'{name} ({split})' for split, name in sides.items())} share {shared}"
 
 

@@ -68,7 +68,7 @@ def read_table(path: File, expected: Collection[str]) -> Table:
     text = read_text(path)
     head = text.split("\n", HEADER_SEARCH_ROWS)[:HEADER_SEARCH_ROWS]
     delimiter = max(",\t;|", key=lambda d: _find_header(enumerate(line.split(d) for line in head), known)[0])
-    return _under_header(path, _split(path, text, delimiter), known, decimal_comma=delimiter == ";")
+    return _under_header(path, split_cells(path, text, delimiter), known, decimal_comma=delimiter == ";")
 
 
 def records_table(path: File, records: Any) -> Table:
@@ -102,7 +102,7 @@ def _json_cell(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _split(path: File, text: str, delimiter: str) -> list[Line]:
+def split_cells(path: File, text: str, delimiter: str) -> list[Line]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     lines, start = [], 1
     try:

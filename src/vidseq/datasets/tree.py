@@ -7,12 +7,12 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from vidseq.filetypes import IMAGE_SUFFIXES, SOUND_SUFFIXES, VIDEO_SUFFIXES, frame_files, is_litter
+from vidseq.filetypes import IMAGE_SUFFIXES, SOUND_SUFFIXES, VIDEO_SUFFIXES, is_litter
 
 MARKER = ".vidseq"  # in every folder that vidseq wrote
 MEDIA_SUFFIXES = VIDEO_SUFFIXES | IMAGE_SUFFIXES | SOUND_SUFFIXES
@@ -25,6 +25,13 @@ def suffix(name: str) -> str:
 def stem(name: str) -> str:
     """`name` without its media extension."""
     return name[: name.rfind(".")] if suffix(name) in MEDIA_SUFFIXES else name
+
+
+def endings(name: str) -> Iterator[str]:
+    """`a/b/c`, `b/c` and `c`."""
+    while name:
+        yield name
+        name = name.partition("/")[2]
 
 
 def digest(text: str) -> str:
@@ -99,11 +106,10 @@ class Tree:
         """Every trailing part of every name, with and without a media extension."""
         index = defaultdict(list)
         for name in (*self.files, *self.image_folders):
-            key = _key(name)
-            for ending in {key, stem(key)}:
-                while ending:
-                    index[ending].append(name)
-                    ending = ending.partition("/")[2]
+            for ending in endings(_key(name)):
+                index[ending].append(name)
+                if (short := stem(ending)) != ending:
+                    index[short].append(name)
         return index
 
     def find(self, listed: str, base: Path) -> list[str]:
@@ -111,13 +117,13 @@ class Tree:
         listed = posixpath.normpath(listed.replace("\\", "/"))
         for folder in dict.fromkeys((base, self.root)):
             path = os.path.normpath(os.path.join(folder, listed))
-            if os.path.isfile(path) or (os.path.isdir(path) and frame_files(Path(path))):
+            if os.path.isfile(path) or (os.path.isdir(path) and _holds_frames(path)):
                 path = path.replace(os.sep, "/")
                 return [(path + "/").removeprefix(self._prefix).rstrip("/")]
-        endings = [listed, listed.rpartition(self.root.name + "/")[2]]
+        tries = [listed, listed.rpartition(self.root.name + "/")[2]]
         if re.match(r"/|[A-Za-z]:/", listed):  # written on another machine, where DATA had another name
-            endings += [listed.split("/", depth)[-1] for depth in range(1, listed.count("/") + 1)]
-        for ending in endings:
+            tries += list(endings(listed))[1:]
+        for ending in tries:
             names = self._by_ending.get(_key(ending), [])
             if ending is not listed:
                 names = [name for name in names if _key(name) == _key(ending)]
@@ -140,6 +146,12 @@ def _likeliest(names: list[str], listed: str) -> list[str]:
         names = [name for name in names if listed in name] or names
         names = [name for name in names if suffix(name) in VIDEO_SUFFIXES] or names
     return names
+
+
+def _holds_frames(folder: str) -> bool:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return any(suffix(entry.name) in IMAGE_SUFFIXES and not is_litter(entry.name) for entry in entries)
+    return False
 
 
 def _identity(folder: Path | str) -> tuple[int, int]:

@@ -24,8 +24,7 @@ def read(source: Source) -> Listing | None:
     folder, rows = lists[0].parent, []
     splits: tuple[Split, ...] = ("train", "test")
     for split in splits:
-        number = "[123]" if source.wants_media_only or not 1 <= source.fold <= FOLDS else source.fold
-        paths = siblings(folder, rf"{split}list0{number}\.txt")
+        paths = siblings(folder, rf"{split}list0{source.fold_pattern(FOLDS)}\.txt")
         if not paths and not source.wants_media_only:
             raise VidseqError(
                 f"{folder}: {split}list0{source.fold}.txt is missing. Unpack all of UCF-101's lists."
