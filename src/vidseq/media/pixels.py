@@ -8,7 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from vidseq.errors import UnreadableError
 from vidseq.media.hdr import HDR_TRANSFERS, tone_map
@@ -52,7 +52,8 @@ class Picture:
         try:
             with self._lock:
                 transfer = self._frame.color_trc
-                layout = "rgb48le" if transfer in HDR_TRANSFERS else "rgb24"
+                # Planar, because swscale's packed 48-bit output has wrong colours at native size.
+                layout = "gbrp16le" if transfer in HDR_TRANSFERS else "rgb24"
                 rgb = _convert(_progressive(self._frame, layout), stored_size, layout)
         except av.FFmpegError as error:
             raise UnreadableError(self._path, f"cannot convert its pixels: {error.strerror}") from None
@@ -85,7 +86,7 @@ def _convert(frame: av.VideoFrame, size: Size, layout: str) -> np.ndarray:
         frame,
         *size,
         format=layout,
-        src_colorspace=None if frame.colorspace in _KNOWN_MATRICES else "ITU601",
+        src_colorspace=None if frame.colorspace in _KNOWN_MATRICES else Colorspace.ITU601,
         src_color_range=frame.color_range,
         interpolation=_FLAGS,
         threads=1,

@@ -1,0 +1,163 @@
+"""Skeletons, sensor readings and other arrays that run over time."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from vidseq.errors import UnreadableError, VidseqError
+from vidseq.media.source import check_file
+
+_NTU_BODIES, _NTU_JOINTS = 2, 25
+_GAPS = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
+# The whole name, or the name and a unit: "time", "Time (s)", "timestamp_ms", "frame_id", but not "time_acc".
+_CLOCK = re.compile(
+    r"(t|time|time.?stamp|datetime|date|seconds|frame|index|sample)"
+    r"([ _]?(s|sec|ms|us|ns|id|idx|index|no|num|number|#)|\s*[(\[].*)?"
+)
+
+
+def read_series(path: Path) -> np.ndarray:
+    """(T, ...) float32 with at least two axes. Gaps are filled by linear interpolation over time."""
+    check_file(path)
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise UnreadableError(path, f"not a series: the known kinds are {', '.join(_READERS)}")
+    array = reader(path)
+    if array.dtype.kind not in "biuf":
+        raise UnreadableError(path, f"it holds {array.dtype} values, not real numbers")
+    if array.ndim == 0 or array.size == 0:
+        raise UnreadableError(path, "it holds no time steps")
+    with np.errstate(over="ignore"):
+        series = np.array(array[:, None] if array.ndim == 1 else array, np.float32, order="C")
+    if not np.isfinite(series).any():
+        raise UnreadableError(path, "every value is missing")
+    _fill_gaps(series.reshape(len(series), -1))
+    return series
+
+
+def _fill_gaps(channels: np.ndarray) -> None:
+    """Fill (T, C) in place. The ends repeat the nearest value, and a channel with none becomes zero."""
+    known = np.isfinite(channels)
+    for channel in np.flatnonzero(~known.all(axis=0)):
+        steps, gaps = np.flatnonzero(known[:, channel]), np.flatnonzero(~known[:, channel])
+        channels[gaps, channel] = np.interp(gaps, steps, channels[steps, channel]) if len(steps) else 0
+
+
+def _read_npy(path: Path) -> np.ndarray:
+    try:
+        # Mapping never unpickles, and allocates nothing for a header that claims more than the file has.
+        return np.lib.format.open_memmap(path, mode="r")
+    except Exception:  # a bad header fails in several parsers
+        raise UnreadableError(path, "not a plain NumPy array: it is damaged or holds objects") from None
+
+
+def _read_mat(path: Path) -> np.ndarray:
+    from scipy.io import loadmat
+
+    try:
+        variables = loadmat(path)
+    except NotImplementedError:
+        raise UnreadableError(path, "MATLAB's 7.3 format is not supported; save it with -v7") from None
+    except Exception:  # SciPy's parser raises many types on bad bytes
+        raise UnreadableError(path, "not a MATLAB file, or damaged") from None
+    arrays = {
+        name: value
+        for name, value in variables.items()
+        # A lone number is a setting, such as the sampling rate.
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size > 1
+        if not name.startswith("__")
+    }
+    if len(arrays) != 1:
+        found = f"several numeric arrays ({', '.join(arrays)})" if arrays else "no numeric array"
+        raise UnreadableError(path, f"it holds {found}; save exactly one")
+    (array,) = arrays.values()
+    if array.ndim == 3 and array.shape[1] in (2, 3) and array.shape[2] > 3:
+        return np.moveaxis(array, -1, 0)  # (joints, coordinates, T), as in UTD-MHAD
+    return array.T if array.ndim == 2 and len(array) == 1 else array  # MATLAB's vectors are rows
+
+
+def _read_ntu(path: Path) -> np.ndarray:
+    """(T, 2, 25, 3) in metres.
+
+    The order of the bodies can change from frame to frame, so they are followed by their tracking ids.
+    The two that are seen longest keep their places, and others (mostly a person who was lost and found
+    again) take a place that is free.
+    """
+    frames: list[dict[str, np.ndarray]] = []
+    try:
+        lines = iter(filter(None, (line.split() for line in path.read_text("ascii").splitlines())))
+        for _ in range(int(next(lines)[0])):
+            frames.append({})
+            for position in range(int(next(lines)[0])):
+                body = next(lines)[0]
+                joints = np.array([next(lines)[:3] for _ in range(int(next(lines)[0]))], float)
+                frames[-1][f"{body}+{position}" if body in frames[-1] else body] = joints.reshape(
+                    _NTU_JOINTS, 3
+                )
+    except StopIteration:
+        raise UnreadableError(path, f"cut short in frame {len(frames)}") from None
+    except ValueError:
+        raise UnreadableError(path, f"not an NTU skeleton, or damaged in frame {len(frames)}") from None
+
+    seen = Counter(body for bodies in frames for body in bodies)
+    longest = {body for body, _ in seen.most_common(_NTU_BODIES)}
+    main = [body for body in seen if body in longest]
+    series = np.zeros((len(frames), _NTU_BODIES, _NTU_JOINTS, 3))
+    for step, bodies in zip(series, frames, strict=True):
+        others = (joints for body, joints in bodies.items() if body not in longest)
+        for place, body in enumerate(main):
+            step[place] = bodies[body] if body in bodies else next(others, 0)
+    return series
+
+
+def _read_delimited(path: Path) -> np.ndarray:
+    # `datasets.table` would take the first row of numbers for a header and drop the rows that equal it.
+    from vidseq.datasets.textfile import read_text
+
+    try:
+        lines = [
+            (number, line) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()
+        ]
+        delimiter = next((mark for mark in "\t;," if lines and mark in lines[-1][1]), ",")
+        rows = [(number, next(csv.reader([line], delimiter=delimiter))) for number, line in lines]
+    except (VidseqError, csv.Error):
+        raise UnreadableError(path, "not a table of numbers") from None
+    first = rows[0][1] if rows else []
+    columns = list(range(len(first)))
+    if any(_number(cell) is None for cell in first):
+        names = [cell.strip("# ").casefold() for cell in rows.pop(0)[1]]
+        # A column without a name is the row number that pandas writes.
+        columns = [i for i in columns if names[i] and not _CLOCK.fullmatch(names[i])]
+    series = np.empty((len(rows), len(columns)))
+    for step, (number, cells) in zip(series, rows, strict=True):
+        if len(cells) != len(first):
+            raise UnreadableError(
+                path, f"line {number} has {len(cells)} cells, and the first has {len(first)}"
+            )
+        values = [_number(cells[i]) for i in columns]
+        if None in values:
+            raise UnreadableError(
+                path, f"line {number}: {cells[columns[values.index(None)]]!r} is not a number"
+            )
+        step[:] = values
+    return series
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan if cell.strip().casefold() in _GAPS else None
+
+
+_READERS: dict[str, Callable[[Path], np.ndarray]] = {
+    ".npy": _read_npy,
+    ".mat": _read_mat,
+    ".skeleton": _read_ntu,
+    ".csv": _read_delimited,
+    ".tsv": _read_delimited,
+}
