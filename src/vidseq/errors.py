@@ -1,5 +1,7 @@
 """The errors that a user can act on. Anything else that is raised is a bug."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -10,6 +12,8 @@ class VidseqError(Exception):
 class UnreadableError(VidseqError):
     """One source cannot be read. A job reports it and goes on with the others."""
 
+    absent_stream = False  # the file is intact, but lacks the stream that was asked for
+
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(path, reason)
         self.path = path
@@ -17,3 +21,17 @@ class UnreadableError(VidseqError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.reason}"
+
+    def about(self, source: Path | None) -> str:
+        """The reason, with the file's name where that is not the source itself, as for one frame of a folder."""
+        return self.reason if source in (None, self.path) else f"{self.path.name}: {self.reason}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to parse a file that vidseq wrote into a message that names it."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise VidseqError(f"{path} is damaged ({cause}). Restore it from a copy, or delete it.") from error

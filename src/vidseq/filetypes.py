@@ -9,6 +9,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 IMAGE_SUFFIXES = frozenset({".avif", ".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 SOUND_SUFFIXES = frozenset({".aac", ".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav"})
+ARRAY_SUFFIXES = frozenset({".csv", ".mat", ".npy", ".safetensors", ".skeleton", ".tsv"})
 
 
 def is_litter(name: str) -> bool:
@@ -29,3 +30,8 @@ def frame_files(folder: Path) -> list[Path]:
     """The images of a frame folder, in playing order."""
     images = (path for path in folder.iterdir() if is_image(path) and not is_litter(path.name))
     return sorted(images, key=lambda path: (natural_key(path.name), path.name))
+
+
+def shows_pictures(path: Path) -> bool:
+    """False for sound and for numbers. A name that says nothing is left for the decoder to judge."""
+    return path.suffix.lower() not in SOUND_SUFFIXES | ARRAY_SUFFIXES

@@ -1,0 +1,1 @@
+"""Backbones, and turning sources into stored features."""

@@ -1,0 +1,1 @@
+"""The TV-L1 solver, and flow as images and folders."""

@@ -21,6 +21,8 @@ _FLOOR = 1e-6  # keeps the logarithm of silence finite
 class NoSoundError(UnreadableError):
     """The file is in order but has no sound track."""
 
+    absent_stream = True
+
 
 def read_sound(path: Path, rate: int = 16000) -> Iterator[np.ndarray]:
     """Yield float32 blocks of about a second: the mean of the channels, at `rate` samples a second."""

@@ -1,0 +1,1 @@
+"""The Python API: each command is one function here."""

@@ -1,0 +1,41 @@
+"""Turning `--device` and `--precision` into torch's terms."""
+
+from typing import NamedTuple
+
+import torch
+
+from vidseq.errors import VidseqError
+from vidseq.machine import Compute
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+class Placement(NamedTuple):
+    device: torch.device
+    dtype: torch.dtype
+
+    def autocast(self) -> torch.autocast:
+        reduced = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if reduced else None, enabled=reduced)
+
+    def __str__(self) -> str:
+        return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
+
+
+def place(compute: Compute) -> Placement:
+    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    kind = next(name for name, found in present.items() if found()) if compute.device == "auto" else compute.device
+    if not present[kind]():
+        raise VidseqError(f"--device {kind}: torch {torch.__version__} finds no such device. Use --device cpu.")
+    torch.set_num_threads(compute.cores)
+    if compute.precision != "auto":
+        return Placement(torch.device(kind), _DTYPES[compute.precision])
+    return Placement(torch.device(kind), torch.bfloat16 if _has_bfloat16(kind) else torch.float32)
+
+
+def _has_bfloat16(kind: str) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if kind == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # The second test follows ONEDNN_MAX_CPU_ISA, but alone it would also accept emulation.
+    return kind == "cpu" and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

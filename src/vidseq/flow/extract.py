@@ -1,0 +1,75 @@
+"""Filling flow folders, with every core on the pairs of however many sources are open."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import cv2
+
+from vidseq.errors import UnreadableError
+from vidseq.flow.encoding import encode, flow_between
+from vidseq.flow.folder import Draft, FlowFolder
+from vidseq.media.frames import Frame, read_frames
+from vidseq.media.sampling import choose
+from vidseq.parallel import mapped, merged
+
+
+class _Step(NamedTuple):
+    """A pair to solve or, without one, the end of the source."""
+
+    draft: Draft
+    pair: tuple[Frame, Frame] | None = None
+    error: UnreadableError | None = None
+    crc32: int = 0
+
+
+def fill(
+    folders: Sequence[FlowFolder], workers: int, advance: Callable[[int], None]
+) -> Iterator[tuple[FlowFolder, UnreadableError | None]]:
+    """Yield each folder when it is committed, or with the reason why it was not."""
+    cv2.setNumThreads(1)  # the pairs already fill the cores
+    drafts: dict[Draft, UnreadableError | None] = {}
+
+    def steps(folder: FlowFolder) -> Iterator[_Step]:
+        draft = Draft(folder)
+        drafts[draft] = None
+        source, record = folder.source, draft.record
+        resume_at = len(record.crc32) * record.every
+        try:
+            if not draft.redundant:
+                threads = max(1, workers // len(folders))
+                frames = read_frames(source.path, source.rate, threads=threads, keep_partial=source.keep_partial)
+                for frame, pair in choose(frames, record.every, step=record.settings.step):
+                    if frame.index >= resume_at and pair[1].index == frame.index + record.settings.step:
+                        yield _Step(draft, pair)
+            yield _Step(draft)
+        except UnreadableError as error:
+            yield _Step(draft, error=error)
+
+    try:
+        with closing(merged(steps, folders, workers)) as stream, closing(mapped(_solve, stream, workers)) as solved:
+            for draft, pair, error, crc32 in solved:
+                drafts[draft] = drafts[draft] or error
+                if pair is None:
+                    error = drafts.pop(draft)
+                    if not error and not draft.redundant:
+                        draft.commit()
+                    draft.close(keep=False)
+                    yield draft.folder, error
+                elif not drafts[draft]:
+                    draft.note(crc32)
+                    advance(1)
+    finally:
+        for draft in drafts:
+            draft.close(keep=True)
+
+
+def _solve(step: _Step) -> _Step:
+    if step.pair is None:
+        return step
+    settings = step.draft.record.settings
+    try:
+        files = encode(flow_between(*step.pair, settings), settings)
+    except UnreadableError as error:
+        return step._replace(error=error)
+    return step._replace(crc32=step.draft.write(step.pair[0].index, files))
