@@ -18,17 +18,17 @@ class Finder:
 
     def __init__(self, tree: Tree, listing: Listing) -> None:
         self._tree, self._listing = tree, listing
-        self._known: dict[tuple[str, object], str | None] = {}
+        self.known: dict[tuple[str, object], str | None] = {}
 
     def __call__(self, listed: str, row: Row) -> str | None:
-        if (listed, row.file) not in self._known:
+        if (listed, row.file) not in self.known:
             base = row.file.parent if isinstance(row.file, Path) and row.file != self._tree.root else None
             names = self._tree.find(listed, base or self._tree.root)
             # Published archives sometimes hold a second copy of their images in a nested folder.
             if len(names) > 1 and not self._listing.published:
                 raise VidseqError(f"{row.where}: {listed} could be {examples(names)}. Write its full path.")
-            self._known[listed, row.file] = min(names, key=len, default=None)
-        return self._known[listed, row.file]
+            self.known[listed, row.file] = min(names, key=len, default=None)
+        return self.known[listed, row.file]
 
     def media(self, row: Row) -> str | None:
         if self._listing.scanned:
@@ -65,8 +65,8 @@ def assemble(source: Source, listing: Listing, clips: bool) -> Dataset:
     absent: dict[str, Split | None] = {}
     if any(row.name or row.files for row in rows):
         items, absent = _present(source, listing, items, notes)
-    if not listing.scanned and any(item.path for item in items) and tree.is_scanned:
-        listed = {found for _, found in by_file}
+    if not listing.scanned and any(item.path and item.path.is_relative_to(tree.root) for item in items):
+        listed = set(find.known.values())
         unlisted = [n for n in tree.media if n not in listed and n.rpartition("/")[0] not in listed]
         if unlisted:
             notes.append(f"Left out {len(unlisted):,} media files that have no rows: {examples(unlisted)}.")

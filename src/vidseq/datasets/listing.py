@@ -20,24 +20,28 @@ ROLES = {
     "path": (
         "path",
         "file",
-        "filename",
         "file_name",
-        "filepath",
         "file_path",
         "video",
         "image",
         "image_name",
     ),
-    "id": ("id", "video_id", "image_id"),
+    "id": ("video_id", "image_id", "id"),
     "label": ("label", "labels", "class"),
     "caption": ("caption", "captions", "sentence"),
     "split": ("split", "subset"),
     "group": ("group",),
-    "start": ("start", "start_seconds", "start_time"),
-    "end": ("end", "end_seconds", "end_time"),
+    "start": ("start", "start_seconds", "start_time", "start (s)"),
+    "end": ("end", "end_seconds", "end_time", "end (s)", "stop", "stop (s)"),
     "value": ("value",),
 }
-HEADERS = (*(header for headers in ROLES.values() for header in headers), "mr", "ref", "youtube_id")
+HEADERS = (
+    *(header for headers in ROLES.values() for header in headers),
+    "mr",
+    "ref",
+    "youtube_id",
+    "comment",
+)
 
 
 @dataclass(slots=True)

@@ -98,7 +98,8 @@ def _read_named(source: Source) -> Listing:
 
 def _read_folder(source: Source) -> Listing:
     """The folder's own table, or else a published layout, or else its media alone."""
-    notes, unsuited = [], []
+    notes = []
+    unsuited: list[Listing] = []
     for read in (_read_own_tables, *READERS):
         try:
             listing = read(source)
@@ -118,16 +119,16 @@ def _read_folder(source: Source) -> Listing:
 
 
 def _read_own_tables(source: Source) -> Listing | None:
-    listings = []
+    found: list[Path] = []
     for name in ("labels", "captions"):
         paths = siblings(source.tree.root, rf"{name}({'|'.join(TABLE_SUFFIXES)})".replace(".", r"\."))
         if len(paths) > 1:
             raise VidseqError(f"{paths[0]} and {paths[1].name} both exist. Choose one with --annotations.")
-        if paths and not (listings and source.purpose == "action"):
-            listings.append(paths[0])
+        if paths and not (found and source.purpose == "action"):
+            found.append(paths[0])
     if not source.wants_media_only:
-        listings = listings[-1:]
-    read = [_read_named(replace(source, named=path)) for path in listings]
+        found = found[-1:]
+    read = [_read_named(replace(source, named=path)) for path in found]
     return replace(read[0], rows=[row for listing in read for row in listing.rows]) if read else None
 
 
@@ -165,5 +166,6 @@ def _check(source: Source, listing: Listing) -> None:
         raise VidseqError(f"{where}: has no {role}s. {fix.strip()}.")
     if not 1 <= source.fold <= listing.folds and not source.wants_media_only:
         raise VidseqError(f"{where}: has no fold {source.fold}. Use --fold 1 to {listing.folds}.")
-    if source.wants_media_only and not any(row.name or row.files or row.texts for row in listing.rows):
+    names_inputs = listing.scanned or any(row.name or row.files or row.texts for row in listing.rows)
+    if source.wants_media_only and not names_inputs:
         raise VidseqError(f"{where}: names no media, so there is nothing to extract. Use train-describe.")

@@ -40,8 +40,6 @@ def _predictions(path: Path) -> list[Row]:
         raise VidseqError(
             f"{path}: has no captions. Give each record a `caption` and a `path` or `image_id`."
         )
-    if table.has("image_id", "id"):  # COCO's `id` numbers the caption, not the image
-        source.columns = {"id": "image_id"}
     return own_table.read_rows(source, table).rows
 
 
@@ -50,6 +48,7 @@ class _References:
         self.path = path
         self.captions: dict[Key, list[str]] = defaultdict(list)
         self._by_id: dict[Key, set[Key]] = defaultdict(set)
+        self._by_name: dict[Key, set[Key]] = defaultdict(set)
         self._by_ending: dict[Key, set[Key]] = defaultdict(set)
         source = _source(path)
         for row in next(listing for read in REFERENCE_READERS if (listing := read(source))).rows:
@@ -63,8 +62,9 @@ class _References:
         key = name, row.span
         self.captions[key] += captions
         number = row.number if row.coco_id is None else row.coco_id
-        for alias in (name if number is None else str(number), *row.other_names):
-            self._by_id[alias, row.span].add(key)
+        self._by_id[name if number is None else str(number), row.span].add(key)
+        for alias in (name, *row.other_names):
+            self._by_name[alias, row.span].add(key)
         for ending in (*endings(name), *endings(stem(name))):
             self._by_ending[ending, row.span].add(key)
 
@@ -72,7 +72,7 @@ class _References:
         name = row.name.replace("\\", "/").removeprefix("./")
         keys = self._by_id.get((name, row.span)) or self._by_ending.get((name, row.span))
         for ending in (*endings(name), *endings(stem(name))):  # the prediction may give a longer path
-            keys = keys or ({(ending, row.span)} if (ending, row.span) in self.captions else None)
+            keys = keys or self._by_name.get((ending, row.span))
         if not keys:
             raise VidseqError(
                 f"{row.where}: {row.name} has no references in {self.path}. "

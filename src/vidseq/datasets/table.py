@@ -26,6 +26,11 @@ def fold(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def heading(text: str) -> str:
+    """`fold` for headers, where `Start Time` is also `start_time`."""
+    return fold(text).replace("_", "")
+
+
 @dataclass(frozen=True)
 class Table:
     path: File
@@ -35,8 +40,8 @@ class Table:
 
     def column(self, *names: str) -> int | None:
         """The position of the first of `names` that heads a column."""
-        folded = [fold(name) for name in self.header]
-        for name in map(fold, names):
+        folded = [heading(name) for name in self.header]
+        for name in map(heading, names):
             if folded.count(name) > 1:
                 raise VidseqError(f"{self.path}: two columns are called {name!r}. Rename or remove one.")
             if name in folded:
@@ -54,7 +59,7 @@ class Table:
 
 def read_table(path: File, expected: Collection[str]) -> Table:
     """Read a table whose header is the early row that holds most of the `expected` names."""
-    known = {fold(name) for name in expected}
+    known = {heading(name) for name in expected}
     suffix = Path(path.name).suffix.lower()
     if suffix == ".json":
         return records_table(path, read_json(path))
@@ -85,7 +90,7 @@ def _from_records(path: File, records: list[tuple[int, Any]]) -> Table:
         if not isinstance(record, dict):
             raise VidseqError(f'{path}, line {line}: expected a record such as {{"path": "a.mp4", ...}}.')
         cells = {
-            header.setdefault(fold(key), key.strip()): _json_cell(value) for key, value in record.items()
+            header.setdefault(heading(key), key.strip()): _json_cell(value) for key, value in record.items()
         }
         rows.append((line, cells))
     names = list(header.values())
@@ -123,7 +128,7 @@ def _find_header(lines: Iterable[Line], known: set[str]) -> tuple[tuple[int, int
     """The best row's score and position. Titles lose because they hold fewer known names and cells."""
     scores = []
     for _, cells in islice(lines, HEADER_SEARCH_ROWS):
-        names = {fold(cell).strip('"#') for cell in cells} - {""}
+        names = {heading(cell).strip('"#') for cell in cells} - {""}
         scores.append((len(names & known), len(names)))
     best = max(scores, default=(0, 0))
     return best, scores.index(best) if scores else 0
@@ -139,9 +144,11 @@ def _under_header(path: File, lines: list[Line], known: set[str], decimal_comma:
     header = [re.sub(r"^#\s*", "", name) for name in first]
     while not header[-1] and len(header) > 1:
         header.pop()
+    if body and fold(body[-1][1][0]).rstrip(":") in ("total", "sum") and "" in body[-1][1]:
+        body.pop()
     width, rows = len(header), []
     for line, cells in body:
-        if cells == first or (cells[0].startswith("# ") and not any(cells[1:])):
+        if cells == first or (cells[0].startswith(("# ", "```")) and not any(cells[1:])):
             continue  # the header of a second, pasted table, or a comment
         if matches and any(cells[width:]):
             raise VidseqError(

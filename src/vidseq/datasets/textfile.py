@@ -10,8 +10,7 @@ from vidseq.errors import VidseqError
 
 MAX_BYTES = 512 * 2**20
 MAX_JSON_DEPTH = 32
-# Left to choose among all code pages, the detector takes short Western text for Baltic or Chinese.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "shift_jis", "cp1252"]
 
 File = Path | zipfile.Path
 
@@ -36,7 +35,11 @@ def read_text(path: File) -> str:
     except (OSError, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", error)
         raise VidseqError(f"{path}: cannot be read ({cause}). Check the path and the file.") from None
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    # A table is not prose, and language statistics on one can turn even valid UTF-8 into Japanese. With a
+    # sample of one byte they have no say, and the strictest encoding that fits the whole file wins.
+    match = from_bytes(
+        raw, steps=1, chunk_size=1, threshold=1.0, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None or "\0" in (text := str(match)):
         raise VidseqError(
             f"{path}: is not text in UTF-8, UTF-16, Windows-1252 or Shift-JIS. Save it as UTF-8."

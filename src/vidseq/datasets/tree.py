@@ -84,10 +84,6 @@ class Tree:
                     found.append(prefix + entry.name)
         return sorted(found)
 
-    @property
-    def is_scanned(self) -> bool:
-        return "files" in vars(self)
-
     @cached_property
     def media(self) -> list[str]:
         return [name for name in self.files if suffix(name) in MEDIA_SUFFIXES]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from vidseq.datasets.cells import parse_number, parse_span, parse_split
 from vidseq.datasets.listing import ROLES, Listing, Row, Source, reading
-from vidseq.datasets.table import LIST_MARK, Table, fold
+from vidseq.datasets.table import LIST_MARK, Table, fold, heading
 from vidseq.errors import VidseqError
 
 MAX_SLOT_VALUES = 1000
@@ -21,7 +21,8 @@ def read_rows(source: Source, table: Table) -> Listing:
     roles = _roles(source, table)
     inputs = {name: roles.pop(name) for name in source.inputs if name in roles and name not in ROLES}
     listing = Listing("table", [], published=False)
-    slots, probabilities = {}, {}
+    slots: dict[str, int] = {}
+    probabilities: dict[str, dict[str, int]] = {}
     if source.purpose == "describe":
         used = {*roles.values(), *inputs.values()}
         slots, probabilities = _slot_columns(source, table, used)
@@ -80,10 +81,13 @@ def _roles(source: Source, table: Table) -> dict[str, int]:
         if (column := table.column(header)) is None:
             raise _no_column(table, header, "Correct --columns")
         roles[role] = column
-    spoken_for = {fold(name) for name in (*source.columns.values(), *source.inputs, *(source.slots or ()))}
+    spoken_for = {heading(name) for name in (*source.columns.values(), *source.inputs, *(source.slots or ()))}
     for role in legal:
-        headers = [name for name in ROLES[role] if name not in spoken_for] if role in ROLES else [role]
-        if role not in roles and (column := table.column(*headers)) is not None:
+        headers = [name for name in ROLES.get(role, ()) if heading(name) not in spoken_for]
+        if (
+            role not in roles
+            and (column := table.column(*(headers if role in ROLES else [role]))) is not None
+        ):
             roles[role] = column
     if "id" in source.columns and "path" not in source.columns:
         roles.pop("path", None)
