@@ -9,6 +9,7 @@ from vidseq.datasets.formats.ucf101 import group_of
 from vidseq.datasets.item import Dataset, Item, Split
 from vidseq.datasets.listing import Listing, Row, Source, examples
 from vidseq.datasets.merge import merge_rows, unify_spellings
+from vidseq.datasets.textfile import File
 from vidseq.datasets.tree import Tree, digest
 from vidseq.errors import VidseqError
 
@@ -18,17 +19,20 @@ class Finder:
 
     def __init__(self, tree: Tree, listing: Listing) -> None:
         self._tree, self._listing = tree, listing
-        self.known: dict[tuple[str, object], str | None] = {}
+        self.known: dict[tuple[str, File], str | None] = {}
+        self._bases = {
+            file: str(file.parent if isinstance(file, Path) and file != tree.root else tree.root)
+            for file in {row.file for row in listing.rows}
+        }
 
     def __call__(self, listed: str, row: Row) -> str | None:
-        if (listed, row.file) not in self.known:
-            base = row.file.parent if isinstance(row.file, Path) and row.file != self._tree.root else None
-            names = self._tree.find(listed, base or self._tree.root)
+        if (key := (listed, row.file)) not in self.known:
+            names = self._tree.find(listed, self._bases[row.file])
             # Published archives sometimes hold a second copy of their images in a nested folder.
             if len(names) > 1 and not self._listing.published:
                 raise VidseqError(f"{row.where}: {listed} could be {examples(names)}. Write its full path.")
-            self.known[listed, row.file] = min(names, key=len, default=None)
-        return self.known[listed, row.file]
+            self.known[key] = min(names, key=len, default=None)
+        return self.known[key]
 
     def media(self, row: Row) -> str | None:
         if self._listing.scanned:

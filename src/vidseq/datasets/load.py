@@ -1,6 +1,8 @@
 """From what the user typed to a Dataset: recognise the layout, read it and find the files."""
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,6 +57,19 @@ READERS: tuple[Callable[[Source], Listing | None], ...] = (
 ANNOTATION_FOLDERS = ("annotations", "flickr8k_text", "testtrainmulti_7030_splits", "ucftraintestlist")
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Loading makes many small objects and no cycles, so searching them for cycles only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def load_dataset(options: DataOptions, purpose: Purpose, exclude: Sequence[Path] = ()) -> Dataset:
     """Read the data for `purpose`, without opening any media. Folders in `exclude` are not searched."""
     path = _existing(options.path)
@@ -142,7 +157,7 @@ def _is_about(source: Source, listing: Listing) -> bool:
     if source.purpose != "flow" and any(row.files or row.texts for row in listing.rows):
         return True
     names = (name for row in listing.rows for name in (row.name, *row.other_names) if name)
-    return not tree.media or any(tree.find(name, tree.root) for name in names)
+    return not tree.media or any(tree.find(name, str(tree.root)) for name in names)
 
 
 def _suits(source: Source, listing: Listing) -> bool:

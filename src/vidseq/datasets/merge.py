@@ -50,10 +50,7 @@ def merge_rows(
     name: str, rows: Sequence[Row], path: Path | None, files: Mapping[str, Path], timeline: bool
 ) -> list[Item]:
     """The items of one file. On a `timeline` it is one item; otherwise each distinct span is one."""
-    shared = {
-        field: _agreed(name, field, [(row, getattr(row, field)) for row in rows])
-        for field in ("split", "group", "number", "coco_id")
-    }
+    shared = {field: _agreed_field(name, rows, field) for field in ("split", "group", "number", "coco_id")}
     if timeline:
         texts = _agreed_mapping(name, rows, "texts")
         return [Item(name, path, files, texts, intervals=_intervals(rows), **shared)]
@@ -69,7 +66,7 @@ def merge_rows(
             start_seconds=span[0] if span else None,
             end_seconds=span[1] if span else None,
             labels=tuple(dict.fromkeys(label for row in same for label in row.labels)),
-            value=_agreed(name, "value", [(row, row.value) for row in same]),
+            value=_agreed_field(name, same, "value"),
             captions=_captions(same),
             slots=_agreed_mapping(name, same, "slots"),
             slot_probabilities=_agreed_mapping(name, same, "slot_probabilities"),
@@ -104,9 +101,15 @@ def _captions(rows: Sequence[Row]) -> tuple[str, ...]:
     return tuple(filter(None, captions))
 
 
-def _agreed_mapping(name: str, rows: Sequence[Row], field: str) -> dict[str, Any]:
+def _agreed_field(name: str, rows: Sequence[Row], field: str) -> Any:
     if len(rows) == 1:
-        return dict(getattr(rows[0], field))
+        return getattr(rows[0], field)
+    return _agreed(name, field, [(row, getattr(row, field)) for row in rows])
+
+
+def _agreed_mapping(name: str, rows: Sequence[Row], field: str) -> Mapping[str, Any]:
+    if len(rows) == 1:
+        return getattr(rows[0], field)
     keys = dict.fromkeys(key for row in rows for key in getattr(row, field))
     return {
         key: _agreed(name, key, [(row, getattr(row, field).get(key)) for row in rows]) or "" for key in keys

@@ -108,10 +108,10 @@ class Tree:
                     index[short].append(name)
         return index
 
-    def find(self, listed: str, base: Path) -> list[str]:
+    def find(self, listed: str, base: str) -> list[str]:
         """The names that `listed` may mean: absolute, relative to `base` or the root, or a name's ending."""
         listed = posixpath.normpath(listed.replace("\\", "/"))
-        for folder in dict.fromkeys((base, self.root)):
+        for folder in dict.fromkeys((base, str(self.root))):
             path = os.path.normpath(os.path.join(folder, listed))
             if os.path.isfile(path) or (os.path.isdir(path) and _holds_frames(path)):
                 path = path.replace(os.sep, "/")
@@ -131,7 +131,7 @@ class Tree:
         """An id that is safe to use as a relative path, also for a file outside the root."""
         if not name:
             return self.root.name + ("@frames" if (self.root / self.root.name).exists() else "")
-        if re.search(r"^/|^[A-Za-z]:/|(^|/)\.\.(/|$)", name):
+        if name.startswith(("/", "../")) or name[1:3] == ":/" or name == "..":
             return f"_outside/{digest(name)}/{posixpath.basename(name).strip('.')}".rstrip("/")
         return name
 
