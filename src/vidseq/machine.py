@@ -17,13 +17,14 @@ Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
 class Compute(BaseModel):
-    """Where the work runs. None of it decides what a feature means."""
+    """Where the work runs, and its seed. None of it decides what a feature means."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     device: Device = "auto"
     precision: Precision = "auto"
     workers: PositiveInt | None = None
+    seed: int = 0
 
     @property
     def cores(self) -> int:
@@ -33,7 +34,9 @@ class Compute(BaseModel):
 def require_space(folder: Path, needed_bytes: float, shortcut: str) -> None:
     free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
     if needed_bytes > free:
-        raise VidseqError(f"{folder} has {size(free)} free, and this needs about {size(needed_bytes)}. {shortcut}")
+        raise VidseqError(
+            f"{folder} has {size(free)} free, and this needs about {size(needed_bytes)}. {shortcut}"
+        )
 
 
 def usable_cores() -> int:

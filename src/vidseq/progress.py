@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 
@@ -48,7 +48,9 @@ def forecast(label: str, total: int, unit: str, shortcut: str) -> Iterator[Calla
         if not told and done and (elapsed := time.monotonic() - started) > 3:
             told = True
             if (seconds := total * elapsed / done) > 20:
-                say(f"At {done / elapsed:.0f} {unit} a second this takes about {duration(seconds)}. {shortcut}")
+                say(
+                    f"At {done / elapsed:.0f} {unit} a second this takes about {duration(seconds)}. {shortcut}"
+                )
 
     with track(label, total, unit) as advance:
         yield step
@@ -65,5 +67,5 @@ def size(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{max(0.1, count / 1e6):.1f} MB"
 
 
-def examples(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+def examples(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from vidseq.datasets.formats.ucf101 import group_of
 from vidseq.datasets.item import Dataset, Item, Split
-from vidseq.datasets.listing import Listing, Row, Source, examples
+from vidseq.datasets.listing import Listing, Row, Source
 from vidseq.datasets.merge import merge_rows, unify_spellings
 from vidseq.datasets.textfile import File
 from vidseq.datasets.tree import Tree, digest
 from vidseq.errors import VidseqError
+from vidseq.progress import examples
 
 
 class Finder:

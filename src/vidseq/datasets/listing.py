@@ -169,7 +169,3 @@ def reading(file: File, line: int = 0) -> Iterator[None]:
             detail = f"{error} is missing" if isinstance(error, KeyError) else error
             cause = f"a record does not fit the format ({detail}). Compare it with the published file"
         raise VidseqError(f"{Row('', file, line).where}: {cause}.") from None
-
-
-def examples(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from vidseq.datasets.item import Interval, Item
-from vidseq.datasets.listing import Row, examples
+from vidseq.datasets.listing import Row
 from vidseq.datasets.table import fold
 from vidseq.errors import VidseqError
+from vidseq.progress import examples
 
 MAX_CAPTION_CHARACTERS = 5000
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from vidseq.datasets.item import Dataset, Item, Split
-from vidseq.datasets.listing import examples
 from vidseq.datasets.tree import digest
 from vidseq.errors import VidseqError
+from vidseq.progress import examples
 
 MAX_HELD_OUT = 5000  # more would only make every epoch's validation slower
 

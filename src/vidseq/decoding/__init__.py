@@ -1,0 +1,1 @@
+"""Getting sentences, and their likelihoods, out of any captioner."""

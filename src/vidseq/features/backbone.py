@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from vidseq.errors import VidseqError
+from vidseq.features.options import DEPTHS
 from vidseq.features.weights import verified_folder
 from vidseq.store.spec import Weights
 
 _ALIASES = {"fc6": "pre_logits.act1", "fc7": "pre_logits.act2"}
-DEPTHS = {"depth25": 0.25, "depth50": 0.5, "depth75": 0.75}
 _seen = threading.local()  # several threads run one model at once
 
 
@@ -46,7 +46,9 @@ class Backbone(nn.Module):
         self.register_buffer("std", 255 * torch.tensor(weights.std), persistent=False)
         modules = dict(self.model.named_modules())
         for layer in {tap.layer for tap in taps} - {"last", "logits"}:
-            name = self.stages[max(0, round(DEPTHS[layer] * len(self.stages)) - 1)] if layer in DEPTHS else layer
+            name = (
+                self.stages[max(0, round(DEPTHS[layer] * len(self.stages)) - 1)] if layer in DEPTHS else layer
+            )
             if (name := _ALIASES.get(name, name)) not in modules:
                 aliases = [alias for alias, target in _ALIASES.items() if target in modules]
                 legal = ", ".join(["last", "logits", *aliases, *DEPTHS, *self.stages])
@@ -72,7 +74,7 @@ class Backbone(nn.Module):
         return self.features(self.normalise(pictures))
 
     def normalise(self, pictures: Tensor) -> Tensor:
-        return pictures.float().sub_(self.mean).div_(self.std).permute(0, 3, 1, 2)
+        return (pictures - self.mean).div_(self.std).permute(0, 3, 1, 2)
 
     def features(self, images: Tensor) -> list[Tensor]:
         outputs = self._outputs(images)

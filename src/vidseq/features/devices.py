@@ -24,10 +24,17 @@ class Placement(NamedTuple):
 
 def place(compute: Compute) -> Placement:
     present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
-    kind = next(name for name, found in present.items() if found()) if compute.device == "auto" else compute.device
+    kind = (
+        next(name for name, found in present.items() if found())
+        if compute.device == "auto"
+        else compute.device
+    )
     if not present[kind]():
-        raise VidseqError(f"--device {kind}: torch {torch.__version__} finds no such device. Use --device cpu.")
+        raise VidseqError(
+            f"--device {kind}: torch {torch.__version__} finds no such device. Use --device cpu."
+        )
     torch.set_num_threads(compute.cores)
+    torch.manual_seed(compute.seed)
     if compute.precision != "auto":
         return Placement(torch.device(kind), _DTYPES[compute.precision])
     return Placement(torch.device(kind), torch.bfloat16 if _has_bfloat16(kind) else torch.float32)
@@ -38,4 +45,8 @@ def _has_bfloat16(kind: str) -> bool:
     if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     # The second test follows ONEDNN_MAX_CPU_ISA, but alone it would also accept emulation.
-    return kind == "cpu" and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return (
+        kind == "cpu"
+        and torch.cpu._is_avx512_bf16_supported()
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )

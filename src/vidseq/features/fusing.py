@@ -30,7 +30,9 @@ class _Tracer(fx.Tracer):
 class _Packed(nn.Module):
     """A convolution or linear layer, with what follows it."""
 
-    def __init__(self, layer: nn.Conv2d | nn.Linear, activation: str, input_shape: torch.Size, dtype: torch.dtype) -> None:
+    def __init__(
+        self, layer: nn.Conv2d | nn.Linear, activation: str, input_shape: torch.Size, dtype: torch.dtype
+    ) -> None:
         super().__init__()
         self.activation = activation
         self.variant = "none" if activation == "gelu" else ""
@@ -53,7 +55,9 @@ class _Packed(nn.Module):
         if residual is None:
             return _onednn._convolution_pointwise(x, *operands, self.activation, [], self.variant)
         after = None if self.activation == "none" else self.activation
-        return _onednn._convolution_pointwise.binary(x, residual, *operands, "add", None, after, [], self.variant)
+        return _onednn._convolution_pointwise.binary(
+            x, residual, *operands, "add", None, after, [], self.variant
+        )
 
 
 def _attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -61,7 +65,9 @@ def _attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return ((q * q.shape[-1] ** -0.5) @ k.transpose(-1, -2)).softmax(-1) @ v
 
 
-def fuse(backbone: Backbone, example: Tensor, batch_size: int, dtype: torch.dtype) -> Callable[[Tensor], list[Tensor]]:
+def fuse(
+    backbone: Backbone, example: Tensor, batch_size: int, dtype: torch.dtype
+) -> Callable[[Tensor], list[Tensor]]:
     """`backbone.features` for batches of images like `example` (1, 3, H, W). Raises if it cannot be had."""
     graph = fx.GraphModule(backbone, _Tracer().trace(backbone))
     shapes, expected = _run(graph, example)
@@ -73,7 +79,9 @@ def fuse(backbone: Backbone, example: Tensor, batch_size: int, dtype: torch.dtyp
                 node.target, node.kwargs = _attention, {}
     for k, node in enumerate(list(graph.graph.nodes)):
         layer = None if node._erased else _module(graph, node)
-        plain = type(layer) is nn.Conv2d and layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
+        plain = (
+            type(layer) is nn.Conv2d and layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
+        )
         if plain or type(layer) is nn.Linear:
             graph.add_module(f"packed{k}", _absorb(graph, node, layer, shapes, batch_size, dtype))
             node.target = f"packed{k}"
@@ -86,7 +94,9 @@ def fuse(backbone: Backbone, example: Tensor, batch_size: int, dtype: torch.dtyp
     return graph
 
 
-def _absorb(graph: fx.GraphModule, node: fx.Node, layer: Any, shapes: dict, batch_size: int, dtype: torch.dtype) -> _Packed:
+def _absorb(
+    graph: fx.GraphModule, node: fx.Node, layer: Any, shapes: dict, batch_size: int, dtype: torch.dtype
+) -> _Packed:
     """Take over the steps that alone use this layer's output, as far as oneDNN can do them."""
     first, *rest = shapes[node.args[0]]
     if isinstance(norm := _module(graph, _next(node)), nn.BatchNorm2d) and isinstance(layer, nn.Conv2d):

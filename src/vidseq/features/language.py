@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from vidseq.errors import VidseqError
-from vidseq.features.backbone import DEPTHS
 from vidseq.features.devices import place
 from vidseq.features.job import Job
+from vidseq.features.options import DEPTHS
 from vidseq.features.weights import verified_folder
 from vidseq.machine import Compute
 from vidseq.store.spec import Weights

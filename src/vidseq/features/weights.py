@@ -44,7 +44,9 @@ def _repository(name: str) -> str:
 
         config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
         if config is None or not config.hf_hub_id:
-            raise VidseqError(f"{name!r} is neither a pretrained timm model nor a folder. Try {DEFAULT_BACKBONE}.")
+            raise VidseqError(
+                f"{name!r} is neither a pretrained timm model nor a folder. Try {DEFAULT_BACKBONE}."
+            )
         return config.hf_hub_id
     return f"timm/{name}"
 
@@ -67,13 +69,17 @@ def backbone_weights(name: str, size: int | None, catalog: Catalog) -> Weights:
 
 def language_weights(name: str, catalog: Catalog) -> Weights:
     folder = locate(name, (*_FILES, "tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json"))
-    return Weights(name=_lasting(name), architecture="transformers", sha256=catalog.fingerprint(folder / _FILES[1]))
+    return Weights(
+        name=_lasting(name), architecture="transformers", sha256=catalog.fingerprint(folder / _FILES[1])
+    )
 
 
 def verified_folder(weights: Weights) -> Path:
     folder = locate(weights.name)
     if Catalog(None).fingerprint(folder / "model.safetensors") != weights.sha256:
-        raise VidseqError(f"The weights in {folder} have changed since this run was trained. Restore them, or train again.")
+        raise VidseqError(
+            f"The weights in {folder} have changed since this run was trained. Restore them, or train again."
+        )
     return folder
 
 

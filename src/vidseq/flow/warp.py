@@ -4,7 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from vidseq.flow.grid import GX, GY, INVERSE, REST, U, V, aligned_zeros, first_columns, inlined, kernel, pitch, row_start
+from vidseq.flow.grid import (
+    GX,
+    GY,
+    INVERSE,
+    REST,
+    U,
+    V,
+    aligned_zeros,
+    first_columns,
+    inlined,
+    kernel,
+    pitch,
+    row_start,
+)
 from vidseq.flow.simd import LANES, below, floor, load, load_channels, lower, store, store_folded, upper
 
 _MARGIN = 5  # a sample is clamped to 3 px outside the image, and its taps reach 2 px further

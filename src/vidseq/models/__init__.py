@@ -1,0 +1,1 @@
+"""Networks. They see tensors, never files."""

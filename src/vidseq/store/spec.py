@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat
 
 Preset = Literal["default", "opencv"]
 FlowFormat = Literal["jpg", "png", "flo", "denseflow"]
-Encoder = Literal["backbone", "pixels", "log-mel", "series", "words", "language", "imported"]
+Encoder = Literal["backbone", "pixels", "log-mel", "series", "words", "language", "imported", "slots"]
 
 _SAME_RATE = 1.3  # 24, 25 and 30 fps pass for one another
 
@@ -62,11 +62,17 @@ class FeatureSpec(Frozen):
     @property
     def label(self) -> str:
         """The name of this input to a network: `rgb`, `rgb.fc6`, `flow.grid7`."""
-        return self.input + (f".{self.layer}" if self.layer != "last" else "") + (f".grid{self.grid}" if self.grid else "")
+        return (
+            self.input
+            + (f".{self.layer}" if self.layer != "last" else "")
+            + (f".grid{self.grid}" if self.grid else "")
+        )
 
     def retimed(self, source_rate: float, trained_rate: float | None) -> "FeatureSpec":
         """The spec that makes a source look as if it had been filmed at the training data's rate."""
         if not source_rate or not trained_rate or 1 / _SAME_RATE < source_rate / trained_rate < _SAME_RATE:
             return self
         gain = round(source_rate / trained_rate, 2) if self.flow else 1.0
-        return self.model_copy(update={"every": 1, "fps": self.fps or trained_rate / self.every, "flow_gain": gain})
+        return self.model_copy(
+            update={"every": 1, "fps": self.fps or trained_rate / self.every, "flow_gain": gain}
+        )

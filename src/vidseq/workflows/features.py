@@ -8,13 +8,14 @@ from pathlib import Path
 
 from vidseq import progress
 from vidseq.datasets.item import Item
-from vidseq.errors import UnreadableError
+from vidseq.errors import UnreadableError, VidseqError
 from vidseq.features.job import Job
+from vidseq.features.options import FeatureOptions
 from vidseq.machine import Compute
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FeatureSpec, digest
 from vidseq.store.store import Stored
-from vidseq.workflows.inputs import FeatureOptions, base_spec, tapped
+from vidseq.workflows.inputs import base_spec, tapped
 from vidseq.workflows.results import Failure, FeaturesExtracted
 from vidseq.workflows.sharding import shard_of
 from vidseq.workflows.workspace import Place, Reading, Workspace
@@ -37,7 +38,15 @@ class Sources:
     def contents(self) -> dict[str, str]:
         """A fingerprint for each item. Texts do not count beside files: many items may say the same."""
         return {
-            item.id: "+".join(sorted({s.fingerprint for name, s in sources.items() if name not in item.texts or len(sources) == 1}))
+            item.id: "+".join(
+                sorted(
+                    {
+                        s.fingerprint
+                        for name, s in sources.items()
+                        if name not in item.texts or len(sources) == 1
+                    }
+                )
+            )
             for item in self.items
             if (sources := self.of[item.id])
         }
@@ -59,7 +68,11 @@ def imported_source(item: Item) -> Source:
 
 
 def find_sources(
-    workspace: Workspace, items: Sequence[Item], specs: Sequence[FeatureSpec], folder_rate: float, compute: Compute
+    workspace: Workspace,
+    items: Sequence[Item],
+    specs: Sequence[FeatureSpec],
+    folder_rate: float,
+    compute: Compute,
 ) -> Sources:
     encoders = {spec.input: spec.encoder for spec in specs}
     in_table = {name for item in items for name in (*item.files, *item.texts)}
@@ -94,12 +107,18 @@ def find_sources(
     return found
 
 
-def gather(workspace: Workspace, sources: Sources, specs: Sequence[FeatureSpec], compute: Compute) -> Features:
+def gather(
+    workspace: Workspace, sources: Sources, specs: Sequence[FeatureSpec], compute: Compute
+) -> Features:
     """Each item's features, cut to its segment. Only the store's missing part is computed."""
     store, result = workspace.store, Features(failed=list(sources.failed))
     wanted = {
         item.id: [
-            (spec.label, spec.retimed(source.rate, sources.rate) if spec.encoder in ("backbone", "pixels") else spec, source)
+            (
+                spec.label,
+                spec.retimed(source.rate, sources.rate) if spec.encoder in ("backbone", "pixels") else spec,
+                source,
+            )
             for spec in specs
             if (source := sources.of[item.id].get(spec.input))
         ]
@@ -121,8 +140,13 @@ def gather(workspace: Workspace, sources: Sources, specs: Sequence[FeatureSpec],
     _run(workspace, list(jobs.values()), compute)
     damaged = {key: job for key, job in jobs.items() if job.error and job.source.frames}
     if sources.keep_partial and damaged:
-        progress.say(f"Keeping the readable part of {progress.examples([str(job.error) for job in damaged.values()])}")
-        jobs |= {key: Job(job.source.readable_part(), dict.fromkeys(job.stored_rows, 0)) for key, job in damaged.items()}
+        progress.say(
+            f"Keeping the readable part of {progress.examples([str(job.error) for job in damaged.values()])}"
+        )
+        jobs |= {
+            key: Job(job.source.readable_part(), dict.fromkeys(job.stored_rows, 0))
+            for key, job in damaged.items()
+        }
         _run(workspace, [jobs[key] for key in damaged], compute)
     result.frames = sum(job.frames for job in jobs.values() if not job.error)
 
@@ -133,11 +157,25 @@ def gather(workspace: Workspace, sources: Sources, specs: Sequence[FeatureSpec],
                 tracks[label] = track
             elif spec.encoder == "imported":
                 reasons.append("no features were imported for it")
-            elif (error := jobs[_job_key(spec, source)].error) and not (error.absent_stream and len(wanted[item.id]) > 1):
+            elif (error := jobs[_job_key(spec, source)].error) and not (
+                error.absent_stream and len(wanted[item.id]) > 1
+            ):
                 reasons.append(error.about(item.path))
         if item.start_seconds is not None or item.end_seconds is not None:
-            cut = {label: track.between(item.start_seconds, item.end_seconds) for label, track in tracks.items()}
-            reasons += [f"the segment starts after the file's end, at {tracks[k].times[-1]:.1f} s" for k in cut if not cut[k]]
+            if untimed := [spec.input for spec in specs if spec.encoder in ("series", "imported")]:
+                raise VidseqError(
+                    f"{item.id}: {untimed[0]} has no clock, so `start` and `end` cannot cut it. Cut the files."
+                )
+            texts = {spec.label for spec in specs if spec.input in item.texts}
+            cut = {
+                k: track if k in texts else track.between(item.start_seconds, item.end_seconds)
+                for k, track in tracks.items()
+            }
+            reasons += [
+                f"the segment starts after the file's end, at {tracks[k].times[-1]:.1f} s"
+                for k in cut
+                if not cut[k]
+            ]
             tracks = {label: track for label, track in cut.items() if track}
         if reasons:
             result.failed.append(Failure(id=item.id, reason=reasons[0]))
@@ -146,13 +184,22 @@ def gather(workspace: Workspace, sources: Sources, specs: Sequence[FeatureSpec],
             result.of[item.id] = tracks
     for label in dict.fromkeys(spec.label for spec in specs):
         if lacking := [item.id for item in result.items if label not in result.of[item.id]]:
-            progress.say(f"{len(lacking):,} items have no {label}, which is masked for them: {progress.examples(lacking)}.")
+            progress.say(
+                f"{len(lacking):,} items have no {label}, which is masked for them: {progress.examples(lacking)}."
+            )
     return result
 
 
 def _job_key(spec: FeatureSpec, source: Source) -> tuple:
     shares_frames = spec.encoder in ("backbone", "pixels")
-    return spec.encoder, spec.weights, "" if shares_frames else spec.input, spec.every, spec.fps, source.fingerprint
+    return (
+        spec.encoder,
+        spec.weights,
+        "" if shares_frames else spec.input,
+        spec.every,
+        spec.fps,
+        source.fingerprint,
+    )
 
 
 def _run(workspace: Workspace, jobs: Sequence[Job], compute: Compute) -> None:
@@ -195,5 +242,9 @@ def extract_features(
     found = gather(workspace, sources, list(dict.fromkeys(specs)), compute)
     done = sum(item.id in found.computed for item in found.items)
     return FeaturesExtracted(
-        done=done, skipped=len(found.items) - done, failed=found.failed, frames=found.frames, path=str(workspace.store.root)
+        done=done,
+        skipped=len(found.items) - done,
+        failed=found.failed,
+        frames=found.frames,
+        path=str(workspace.store.root),
     )

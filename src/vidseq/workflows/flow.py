@@ -38,7 +38,9 @@ def extract_flow(
     dataset = workspace.load(options, "flow", (export,) if export else ())
     everything = list({item.path: item for item in dataset.items if item.path}.values())
     if export and any(item.path and export in item.path.parents for item in everything):
-        raise VidseqError(f"--out {export} holds source files, and sources are never written to. Name another folder.")
+        raise VidseqError(
+            f"--out {export} holds source files, and sources are never written to. Name another folder."
+        )
     tag = f"{settings.preset}-{settings.format}-{digest([settings.model_dump(), every])[:8]}"
     name = workspace.remember(options).name
     root = export or workspace.root / "flow" / name / tag
@@ -62,11 +64,17 @@ def extract_flow(
     mark_written(root)
     pairs = _fill(todo, root, workspace, compute, errors)
     if keep_partial and (damaged := [folder for folder in todo if folder.source.path in errors]):
-        progress.say(f"Keeping the readable part of {progress.examples([str(errors.pop(f.source.path)) for f in damaged])}")
-        parts = [FlowFolder(folder.path, folder.source.readable_part(), settings, every) for folder in damaged]
+        progress.say(
+            f"Keeping the readable part of {progress.examples([str(errors.pop(f.source.path)) for f in damaged])}"
+        )
+        parts = [
+            FlowFolder(folder.path, folder.source.readable_part(), settings, every) for folder in damaged
+        ]
         pairs += _fill(parts, root, workspace, compute, errors)
     failed = [Failure(id=items[path].id, reason=error.about(path)) for path, error in sorted(errors.items())]
-    return FlowExtracted(done=len(items) - skipped - len(failed), skipped=skipped, failed=failed, pairs=pairs, path=str(root))
+    return FlowExtracted(
+        done=len(items) - skipped - len(failed), skipped=skipped, failed=failed, pairs=pairs, path=str(root)
+    )
 
 
 def _source_name(item: Item, root: Path) -> str:
@@ -75,7 +83,11 @@ def _source_name(item: Item, root: Path) -> str:
 
 
 def _fill(
-    folders: Sequence[FlowFolder], root: Path, workspace: Workspace, compute: Compute, errors: dict[Path, UnreadableError]
+    folders: Sequence[FlowFolder],
+    root: Path,
+    workspace: Workspace,
+    compute: Compute,
+    errors: dict[Path, UnreadableError],
 ) -> int:
     """The number of pairs in the folders that were finished."""
     if not folders:
@@ -84,10 +96,14 @@ def _fill(
 
     settings, every = folders[0].record.settings, folders[0].record.every
     counts = [len(range(0, folder.source.frames - settings.step, every)) for folder in folders]
-    pixels = sum(count * _pixels(folder.source, settings) for count, folder in zip(counts, folders, strict=True))
+    pixels = sum(
+        count * _pixels(folder.source, settings) for count, folder in zip(counts, folders, strict=True)
+    )
     needed = pixels * _BYTES_A_PIXEL[settings.format]
     files = sum(counts) * len(folders[0].names(0))
-    progress.say(f"Computing flow for {len(folders):,} sources: about {files:,} files and {progress.size(needed)}, in {root}")
+    progress.say(
+        f"Computing flow for {len(folders):,} sources: about {files:,} files and {progress.size(needed)}, in {root}"
+    )
     require_space(root, needed / 2, _SHORTCUT)  # calm video compresses to half the estimate
     pairs = 0
     with progress.forecast("Flow", sum(counts), "pairs", _SHORTCUT) as advance:

@@ -1,48 +1,24 @@
 """From what the user asks for to the `FeatureSpec` of each input."""
 
 from collections.abc import Sequence
-
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from typing import Any
 
 from vidseq.datasets.item import Item
 from vidseq.errors import VidseqError
+from vidseq.features.options import NO_BACKBONE, FeatureOptions
 from vidseq.features.weights import DEFAULT_BACKBONE, backbone_weights, language_weights
 from vidseq.filetypes import SOUND_SUFFIXES, shows_pictures
 from vidseq.store.catalog import Catalog
-from vidseq.store.spec import FeatureSpec, FlowSettings, Frozen
-
-NO_BACKBONE = "none"
-
-
-class FeatureOptions(Frozen):
-    input: str = "rgb"  # several are joined by +
-    backbone: str = DEFAULT_BACKBONE
-    layers: tuple[str, ...] = ("last",)
-    grid: NonNegativeInt = 0
-    image_size: PositiveInt | None = None
-    crop: bool = False
-    every: PositiveInt = 1
-    fps: PositiveFloat | None = None
-    flow: FlowSettings = FlowSettings()
-    text_encoder: str | None = None
-    keep_partial: bool = False
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name.strip() for name in self.input.split("+")))
-
-    @model_validator(mode="after")
-    def _one_sampling(self) -> "FeatureOptions":
-        if self.fps and self.every > 1:
-            raise VidseqError("--every and --fps both choose frames. Give one of them.")
-        return self
+from vidseq.store.spec import FeatureSpec
 
 
 def base_spec(name: str, items: Sequence[Item], options: FeatureOptions, catalog: Catalog) -> FeatureSpec:
     """The spec of an input's last layer, as one vector a step."""
     if any(name in item.texts for item in items):
         if options.text_encoder:
-            return FeatureSpec(input=name, encoder="language", weights=language_weights(options.text_encoder, catalog))
+            return FeatureSpec(
+                input=name, encoder="language", weights=language_weights(options.text_encoder, catalog)
+            )
         return FeatureSpec(input=name, encoder="words")
     file = next((item.files[name] for item in items if name in item.files), None)
     if name == "audio" or (file and file.suffix.lower() in SOUND_SUFFIXES):
@@ -50,8 +26,11 @@ def base_spec(name: str, items: Sequence[Item], options: FeatureOptions, catalog
     if file and not shows_pictures(file):
         return FeatureSpec(input=name, encoder="series")
     if not file and name not in ("rgb", "flow"):
-        raise VidseqError(f"--input {name}: the data has no such column. Use rgb, flow, audio, or a column of the table.")
-    weights = None if options.backbone == NO_BACKBONE else backbone_weights(options.backbone, options.image_size, catalog)
+        raise VidseqError(
+            f"--input {name}: the data has no such column. Use rgb, flow, audio, or a column of the table."
+        )
+    backbone = options.backbone or DEFAULT_BACKBONE
+    weights = None if backbone == NO_BACKBONE else backbone_weights(backbone, options.image_size, catalog)
     return FeatureSpec(
         input=name,
         encoder="backbone" if weights else "pixels",
@@ -67,4 +46,16 @@ def tapped(spec: FeatureSpec, layers: Sequence[str], grid: int = 0) -> list[Feat
     """The same input at other layers. What no pretrained network made has only the one form."""
     if spec.weights is None or spec.encoder == "imported":
         return [spec]
-    return [spec.model_copy(update={"layer": layer, "grid": grid * (spec.encoder == "backbone")}) for layer in layers]
+    return [
+        spec.model_copy(update={"layer": layer, "grid": grid * (spec.encoder == "backbone")})
+        for layer in layers or ["last"]
+    ]
+
+
+def specs_for(spec: FeatureSpec, model: Any, name: str, options: FeatureOptions) -> list[FeatureSpec]:
+    """The form of an input that a model reads: its layers, as grids if it needs them."""
+    if model.grid and spec.encoder not in ("backbone", "imported"):
+        raise VidseqError(
+            f"{name} reads a backbone's grid, which {spec.input} does not have. Choose another --model."
+        )
+    return tapped(spec, options.layers or model.layers, model.grid and (options.grid or model.grid))

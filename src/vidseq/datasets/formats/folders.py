@@ -3,9 +3,10 @@
 import re
 
 from vidseq.datasets.cells import SPLIT_NAMES
-from vidseq.datasets.listing import Listing, Row, Source, examples
+from vidseq.datasets.listing import Listing, Row, Source
 from vidseq.datasets.tree import stem, suffix
 from vidseq.filetypes import IMAGE_SUFFIXES, SOUND_SUFFIXES, VIDEO_SUFFIXES
+from vidseq.progress import examples
 
 
 def read(source: Source) -> Listing | None:

@@ -1,0 +1,3 @@
+from vidseq.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Heads that turn a sequence of features into class scores."""

@@ -1,0 +1,48 @@
+"""A temporal convolution network: residual blocks whose dilation doubles, with an output at every step.
+
+It reads each frame's features and, apart from them, their offset from the clip's mean, in which the scene and
+the person cancel and the movement remains.
+"""
+
+from pydantic import NonNegativeInt, PositiveInt
+from torch import nn
+
+from vidseq.models.action.head import Head, Output, classifier
+from vidseq.models.base import Shape, Share, Stream
+from vidseq.models.layers import ChannelDropout, masked_mean
+
+
+class Temporal(Head):
+    paper = "after Lea et al., 2017"
+
+    class Options(Head.Options):
+        hidden: PositiveInt = 256
+        blocks: NonNegativeInt = 2
+        input_dropout: Share = 0.3
+        scene_dropout: Share = 0.5
+        dropout: Share = 0.3
+
+    def __init__(self, shape: Shape, outputs: int, options: Options) -> None:
+        super().__init__()
+        width = options.hidden
+        self.scene = nn.Sequential(ChannelDropout(options.scene_dropout), nn.Linear(shape[-1], width))
+        self.movement = nn.Sequential(ChannelDropout(options.input_dropout), nn.Linear(shape[-1], width))
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(options.blocks + 1))
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv1d(width, width, 3, padding=2**k, dilation=2**k),
+                nn.GELU(),
+                nn.Dropout(options.dropout),
+            )
+            for k in range(options.blocks)
+        )
+        self.classifier = classifier(width, outputs, options.dropout)
+
+    def forward(self, stream: Stream) -> Output:
+        values, mask = stream
+        mean = masked_mean(values, mask)[:, None]
+        hidden = self.scene(mean) + 2 * self.movement(values - mean)
+        for norm, block in zip(self.norms, self.blocks, strict=False):
+            hidden = hidden + block((norm(hidden) * mask[..., None]).transpose(1, 2)).transpose(1, 2)
+        hidden = nn.functional.gelu(self.norms[-1](hidden))
+        return Output(self.classifier(hidden), mask, hidden)

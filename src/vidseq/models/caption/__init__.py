@@ -1,0 +1,1 @@
+"""Decoders that turn features into words."""

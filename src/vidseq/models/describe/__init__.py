@@ -1,0 +1,1 @@
+"""Video description: the slot CRF and the decoders that follow it."""

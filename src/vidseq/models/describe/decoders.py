@@ -1,0 +1,62 @@
+"""LRCN's three ways from slots to a sentence (Donahue et al., 2015). Each is the captioner with another input.
+
+Departure: they train on a CRF's held-out outputs, so that they meet its mistakes before test time.
+"""
+
+from collections.abc import Sequence
+from typing import ClassVar, Literal
+
+import torch
+from pydantic import PositiveInt
+
+from vidseq.models.base import Shape, Share, Stream
+from vidseq.models.caption.captioner import State
+from vidseq.models.caption.lrcn import Lrcn
+
+
+class CrfProb(Lrcn):
+    """Form (c): the slots' probabilities, side by side, at every step."""
+
+    reads: ClassVar[Literal["probabilities", "labels", "words"]] = "probabilities"
+
+    class Options(Lrcn.Options):
+        variant: Literal["1u", "2u", "2f", "4f"] = "1u"
+        hidden: PositiveInt = 384
+        embedding: PositiveInt = 128
+        dropout: Share = 0.3
+        input_dropout: Share = 0.0
+
+
+class CrfMax(CrfProb):
+    """Form (b): one-hot blocks of the best labelling, at every step."""
+
+    reads = "labels"
+
+
+class CrfSeq2Seq(CrfProb):
+    """Form (a): one two-layer LSTM reads the best labels as words, and then writes the sentence."""
+
+    reads = "words"
+
+    class Options(CrfProb.Options):
+        variant: Literal["2u"] = "2u"
+        hidden: PositiveInt = 256
+
+    def __init__(self, shapes: Sequence[Shape], vocabulary_size: int, options: Options) -> None:
+        super().__init__(shapes, vocabulary_size, options)
+        del self.image
+        for layer in self.inputs:  # open forget gates carry the labels as far as the sentence
+            torch.nn.init.constant_(layer.bias[options.hidden : 2 * options.hidden], 2.0)
+
+    def start(self, streams: list[Stream]) -> State:
+        words, mask = streams[0]
+        zeros = torch.zeros(len(words), 1, self.recurrent[0].in_features, device=words.device)
+        state = State((zeros[..., :1],), (zeros,) * (2 * len(self.inputs)))
+        for tokens, valid in zip(words.long().unbind(1), mask.unbind(1), strict=True):
+            after = self.advance(tokens, state)[1].memory
+            memory = (
+                torch.where(valid[:, None, None], new, old)
+                for new, old in zip(after, state.memory, strict=True)
+            )
+            state = State(state.context, tuple(memory))
+        return state

@@ -1,0 +1,116 @@
+"""Small encoders for inputs that no pretrained network reads. Each returns all its layers, as taps for fusion."""
+
+from itertools import pairwise
+from math import prod
+
+import torch
+from torch import Tensor, nn
+
+from vidseq.features.signals import WORD_BUCKETS
+from vidseq.models.base import Shape, Stream
+from vidseq.models.layers import ChannelDropout, masked_mean, spread
+
+
+def _masked(values: Tensor, mask: Tensor) -> Tensor:
+    return values * spread(mask, values)
+
+
+class SeriesEncoder(nn.Module):
+    """Temporal convolutions over a series, its offset from its own mean, and its velocity."""
+
+    width = 128
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        widths = [3 * prod(shape), 64, self.width, self.width]
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(a, b, 5, stride=2, padding=2) for a, b in pairwise(widths)
+        )
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for width in widths[1:])
+        self.dropout = ChannelDropout(0.1)
+
+    def forward(self, stream: Stream) -> list[Stream]:
+        values, mask = stream.values.flatten(2), stream.mask
+        level = masked_mean(values, mask)[:, None]
+        motion = values - level
+        if self.training:  # people differ in build and vigour
+            motion = motion * (1 + 0.15 * torch.randn_like(level))
+            level = level + 0.5 * torch.randn_like(level)
+        velocity = 4 * motion.diff(dim=1, prepend=motion[:, :1])
+        return self._convolve(torch.cat([0.5 * (level + motion), motion, velocity], -1), mask)
+
+    def _convolve(self, values: Tensor, mask: Tensor) -> list[Stream]:
+        taps = []
+        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
+            values = convolution(self.dropout(_masked(values, mask)).transpose(1, 2)).transpose(1, 2)
+            values, mask = norm(values).relu(), mask[:, ::2]
+            taps.append(Stream(values, mask))
+        return taps
+
+
+class WordEncoder(nn.Module):
+    """Embeddings of hashed words, then a convolution over their neighbours."""
+
+    width = 128
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(WORD_BUCKETS, 64)
+        nn.init.normal_(self.embedding.weight, std=0.02)  # a word never seen in training then says nothing
+        self.convolution = nn.Conv1d(64, self.width, 3, padding=1)
+
+    def forward(self, stream: Stream) -> list[Stream]:
+        words = _masked(10 * self.embedding(stream.values[..., 0].long()), stream.mask)
+        phrases = self.convolution(words.transpose(1, 2)).transpose(1, 2).relu()
+        return [Stream(words, stream.mask), Stream(phrases, stream.mask)]
+
+
+class SpectrogramEncoder(nn.Module):
+    """A LeNet over time and mel bands: three strided convolutions and a dense layer at each step."""
+
+    width = 128
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(nn.Conv2d(a, b, 5, 2, 2) for a, b in pairwise([1, 16, 32, 32]))
+        self.dense = nn.Linear(32 * -(-shape[0] // 8), self.width)
+
+    def forward(self, stream: Stream) -> list[Stream]:
+        values, mask = stream
+        # A band's mean over time is the microphone and the room rather than the sound.
+        values = values - masked_mean(values, mask)[:, None]
+        if self.training:
+            values = values * (torch.rand_like(values[:, :1]) > 0.1)
+        values, taps = values[..., None], []
+        for convolution in self.convolutions:
+            values = convolution(_masked(values, mask).permute(0, 3, 1, 2)).relu().permute(0, 2, 3, 1)
+            mask = mask[:, ::2]
+            taps.append(Stream(values.flatten(2), mask))
+        return [*taps, Stream(self.dense(values.flatten(2)).relu(), mask)]
+
+
+class PixelEncoder(nn.Module):
+    """A LeNet for small pictures, applied to each frame."""
+
+    width = 128
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(nn.Conv2d(a, b, 5, 2, 2) for a, b in pairwise([shape[-1], 16, 32]))
+        self.dense = nn.Linear(32 * (shape[0] // 4) * (shape[1] // 4), self.width)
+
+    def forward(self, stream: Stream) -> list[Stream]:
+        values, taps = stream.values.flatten(0, 1).permute(0, 3, 1, 2), []
+        for convolution in self.convolutions:
+            values = convolution(values).relu()
+            taps.append(nn.functional.adaptive_avg_pool2d(values, 2).flatten(1))
+        taps.append(self.dense(values.flatten(1)).relu())
+        return [Stream(tap.unflatten(0, stream.mask.shape), stream.mask) for tap in taps]
+
+
+ENCODERS = {
+    "series": SeriesEncoder,
+    "words": WordEncoder,
+    "log-mel": SpectrogramEncoder,
+    "pixels": PixelEncoder,
+}

@@ -1,0 +1,83 @@
+"""Small pieces that several models use."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+
+def spread(mask: Tensor, like: Tensor) -> Tensor:
+    """A (B, T) mask shaped to broadcast over (B, T, ...)."""
+    return mask.reshape(*mask.shape, *[1] * (like.ndim - mask.ndim))
+
+
+def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """(B, T, ...) to (B, ...). With no valid step the result is zero."""
+    weights = spread(weights, values)
+    return (values * weights).sum(1) / weights.sum(1).float().clamp(min=1e-6)
+
+
+def masked_max(values: Tensor, mask: Tensor) -> Tensor:
+    mask = spread(mask, values)
+    return values.masked_fill(~mask, -torch.inf).amax(1).masked_fill(~mask.any(1), 0)
+
+
+def last_step(mask: Tensor) -> Tensor:
+    """A (B, T) mask of each sequence's last valid step."""
+    return mask & ~nn.functional.pad(mask[:, 1:], (0, 1))
+
+
+def run_recurrent(network: nn.RNNBase, values: Tensor, mask: Tensor) -> Tensor:
+    """(B, T, D) to (B, T, H). Only a backward direction would see the padding, so only then is it packed."""
+    # Under autocast, the CPU's recurrent kernels are slower than in float32 and lack some cells.
+    with torch.autocast("cpu", enabled=False):
+        values = values.float()
+        if not network.bidirectional or mask.all():
+            return network(values)[0]
+        packed = pack_padded_sequence(
+            values, mask.sum(1).clamp(min=1).cpu(), batch_first=True, enforce_sorted=False
+        )
+        return pad_packed_sequence(network(packed)[0], batch_first=True, total_length=values.shape[1])[0]
+
+
+def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """The new output and cell, from gates (..., 4H) in torch's order. Leading axes broadcast."""
+    keep_new, keep_old, new, show = gates.chunk(4, -1)
+    cell = keep_old.sigmoid() * cell + keep_new.sigmoid() * new.tanh()
+    return show.sigmoid() * cell.tanh(), cell
+
+
+class ChannelDropout(nn.Module):
+    """Dropout on (B, ..., C) with one draw for each clip and channel.
+
+    Neighbouring frames and regions are so alike that independent draws would average out.
+    """
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.share = share
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training or not self.share:
+            return values
+        ones = values.new_ones(len(values), *[1] * (values.ndim - 2), values.shape[-1])
+        return values * nn.functional.dropout(ones, self.share)
+
+
+class AdditiveAttention(nn.Module):
+    """softmax_i(w . tanh(W_a a_i + W_h h)), with the keys W_a a_i computed once."""
+
+    def __init__(self, features: int, query: int, width: int) -> None:
+        super().__init__()
+        self.keys = nn.Linear(features, width)
+        self.query = nn.Linear(query, width, bias=False)
+        self.score = nn.Linear(width, 1, bias=False)
+
+    def forward(self, keys: Tensor, query: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Keys (B, L, W), queries (B, K, Q) and a mask (B, L) to weights (B, K, L)."""
+        energy = self.score((keys[:, None] + self.query(query)[:, :, None]).tanh_()).squeeze(-1).float()
+        return (energy if mask is None else energy.masked_fill(~mask[:, None], -1e4)).softmax(-1)
+
+
+def coverage_penalty(attention: Tensor, mask: Tensor) -> Tensor:
+    """The doubly stochastic term of attention (B, T, L) over valid steps (B, T), for each sequence."""
+    return (1 - (attention * mask[..., None]).sum(1)).square().sum(-1)
