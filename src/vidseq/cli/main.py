@@ -9,7 +9,22 @@ from typing import Annotated
 import typer
 
 from vidseq import progress
-from vidseq.cli import evaluate, extract_features, extract_flow, fuse, models, predict, runs, search, train
+from vidseq.cli import (
+    doctor,
+    evaluate,
+    extract_features,
+    extract_flow,
+    fuse,
+    inspect,
+    models,
+    predict,
+    preview,
+    report,
+    runs,
+    search,
+    store,
+    train,
+)
 from vidseq.cli.display import Bars, Lines
 from vidseq.errors import VidseqError
 
@@ -18,6 +33,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(inspect.inspect)
+app.command()(preview.preview)
 app.command()(extract_flow.extract_flow)
 app.command()(extract_features.extract_features)
 app.command()(train.train_action)
@@ -27,8 +44,11 @@ app.command()(fuse.fuse)
 app.command("eval")(evaluate.evaluate)
 app.command()(predict.predict)
 app.command()(search.search)
+app.command()(report.report)
 app.command()(models.models)
 app.command()(runs.runs)
+app.add_typer(store.app, name="store")
+app.command()(doctor.doctor)
 
 
 def _print_version(asked: bool) -> None:
@@ -55,9 +75,7 @@ def _refusal(error: Exception) -> str | None:
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            return (
-                f"{where}the disk is full. Finished work is kept: free some space and run the command again."
-            )
+            return f"{where}the disk is full. Finished work is kept: free some space and run the command again."
         return f"{where}{error.strerror or error}."
     if type(error).__name__ == "ValidationError":  # by name, since pydantic is slow to import
         problem = error.errors()[0]  # type: ignore[attr-defined]
@@ -71,6 +89,8 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     # NumPy does no large products here, and its idle threads would spin against torch's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # OpenMP's long default spin makes training a hundred times slower whenever another job shares the cores.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     progress.use(Bars() if sys.stderr.isatty() else Lines())
     try:
         app(arguments, prog_name="vidseq")
