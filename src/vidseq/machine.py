@@ -1,7 +1,9 @@
 """How much of this machine the process may use."""
 
+import ctypes
 import math
 import os
+import platform
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -34,9 +36,15 @@ class Compute(BaseModel):
 def require_space(folder: Path, needed_bytes: float, shortcut: str) -> None:
     free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
     if needed_bytes > free:
-        raise VidseqError(
-            f"{folder} has {size(free)} free, and this needs about {size(needed_bytes)}. {shortcut}"
-        )
+        raise VidseqError(f"{folder} has {size(free)} free, and this needs about {size(needed_bytes)}. {shortcut}")
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, and a network then spends a fifth of its time on page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 512 << 20)
+        mallopt(mmap_threshold, 32 << 20)
 
 
 def usable_cores() -> int:

@@ -26,9 +26,7 @@ def mapped(work: Callable[[A], B], tasks: Iterable[A], workers: int) -> Generato
         pool.shutdown(cancel_futures=True)
 
 
-def merged(
-    stream: Callable[[A], Iterable[B]], sources: Sequence[A], workers: int
-) -> Generator[B, None, None]:
+def merged(stream: Callable[[A], Iterable[B]], sources: Sequence[A], workers: int) -> Generator[B, None, None]:
     """The values of several streams at a time. Each stream keeps its own order."""
     waiting = deque(sources)
     values: queue.Queue[tuple[str, Any]] = queue.Queue(2 * workers)

@@ -48,9 +48,7 @@ def forecast(label: str, total: int, unit: str, shortcut: str) -> Iterator[Calla
         if not told and done and (elapsed := time.monotonic() - started) > 3:
             told = True
             if (seconds := total * elapsed / done) > 20:
-                say(
-                    f"At {done / elapsed:.0f} {unit} a second this takes about {duration(seconds)}. {shortcut}"
-                )
+                say(f"At {done / elapsed:.0f} {unit} a second this takes about {duration(seconds)}. {shortcut}")
 
     with track(label, total, unit) as advance:
         yield step

@@ -26,11 +26,7 @@ def test_ucf101(write, load, data):
 
 
 def test_lists_beside_other_data_are_ignored(write, load):
-    write(
-        "mine/a/v_A_g07_c01.avi",
-        "mine/b/x.avi",
-        {"trainlist01.txt": "B/y.avi 1", "testlist01.txt": "B/z.avi"},
-    )
+    write("mine/a/v_A_g07_c01.avi", "mine/b/x.avi", {"trainlist01.txt": "B/y.avi 1", "testlist01.txt": "B/z.avi"})
     assert fields(load("action", "mine"), "split", "group") == [(None, "A_g07"), (None, None)]
 
 
@@ -49,9 +45,7 @@ def test_kinetics_times_name_the_file(write, load):
 def test_something_something(write, load):
     write("v/1.webm", "v/2.webm", {"labels/test-answers.csv": "2;Moving something\n"})
     write({"labels/train.json": [{"id": "1", "label": "moving a cup", "template": "Moving [something]"}]})
-    assert fields(load("action"), "labels", "split") == [
-        (("Moving something",), s) for s in ("train", "test")
-    ]
+    assert fields(load("action"), "labels", "split") == [(("Moving something",), s) for s in ("train", "test")]
 
 
 def test_charades(write, load):
@@ -91,23 +85,12 @@ def test_coco(write, load):
         images, captions = [{"id": n, "file_name": f"{n}.jpg"}], [{"image_id": n, "caption": "A\n"}]
         write(f"{split}2017/{n}.jpg")
         write({f"annotations/captions_{split}2017.json": {"images": images, "annotations": captions}})
-    assert fields(load("caption"), "captions", "split", "coco_id") == [
-        (("A",), "train", 0),
-        (("A",), "val", 1),
-    ]
-    assert fields(load("caption", "annotations/captions_val2017.json"), "id", "split") == [
-        ("val2017/1.jpg", None)
-    ]
+    assert fields(load("caption"), "captions", "split", "coco_id") == [(("A",), "train", 0), (("A",), "val", 1)]
+    assert fields(load("caption", "annotations/captions_val2017.json"), "id", "split") == [("val2017/1.jpg", None)]
 
 
 def test_karpathy(write, load):
-    image = {
-        "filename": "a.jpg",
-        "imgid": 0,
-        "cocoid": 9,
-        "split": "restval",
-        "sentences": [{"tokens": ["a", "b"]}],
-    }
+    image = {"filename": "a.jpg", "imgid": 0, "cocoid": 9, "split": "restval", "sentences": [{"tokens": ["a", "b"]}]}
     write("imgs/a.jpg", {"dataset.json": {"images": [image]}})
     assert fields(load("caption"), "captions", "split", "number", "coco_id") == [(("a b",), "train", 0, 9)]
 
@@ -118,19 +101,13 @@ def test_msvd(write, load):
 
 
 def test_msrvtt(write, load):
-    videos, sentences = (
-        [{"video_id": "video0", "split": "validate"}],
-        [{"video_id": "video0", "caption": "A"}],
-    )
+    videos, sentences = ([{"video_id": "video0", "split": "validate"}], [{"video_id": "video0", "caption": "A"}])
     write("v/video0.mp4", {"train_val_videodatainfo.json": {"videos": videos, "sentences": sentences}})
     assert fields(load("describe"), "captions", "split") == [(("A",), "val")]
 
 
 def test_tacos_sentences_cover_the_segments_before_them(write, load):
-    write(
-        "s1-d2-cam-002.avi",
-        {"s1-d2.aligned.tsv": "0\t294\ttake\t\tpan\t\tA\n294\t588\tcut\tknife\t\t\t\tB\n"},
-    )
+    write("s1-d2-cam-002.avi", {"s1-d2.aligned.tsv": "0\t294\ttake\t\tpan\t\tA\n294\t588\tcut\tknife\t\t\t\tB\n"})
     dataset = load("describe")
     assert fields(dataset, "start_seconds", "end_seconds", "captions") == [(0, 10, ("A",)), (0, 20, ("B",))]
     assert dataset.items[1].slots["tool"] == "knife"
@@ -146,24 +123,15 @@ def test_e2e(write, load):
 
 
 def test_mmimdb(write, load):
-    write(
-        "dataset/01.jpeg", {"dataset/01.json": {"plot": ["Short", "Longer one"], "genres": ["War", "Drama"]}}
-    )
+    write("dataset/01.jpeg", {"dataset/01.json": {"plot": ["Short", "Longer one"], "genres": ["War", "Drama"]}})
     write({"split.json": {"train": [], "dev": ["01"], "test": []}})
-    assert fields(load("action"), "labels", "texts", "split") == [
-        (("War", "Drama"), {"text": "Longer one"}, "val")
-    ]
+    assert fields(load("action"), "labels", "texts", "split") == [(("War", "Drama"), {"text": "Longer one"}, "val")]
 
 
 def test_ntu(write, load):
-    write(
-        "s/S001C001P001R001A002.skeleton", "s/S001C001P003R001A002.skeleton", "v/S001C001P001R001A002_rgb.avi"
-    )
+    write("s/S001C001P001R001A002.skeleton", "s/S001C001P003R001A002.skeleton", "v/S001C001P001R001A002_rgb.avi")
     dataset = load("action", inputs=("rgb", "skeleton"))
-    assert fields(dataset, "labels", "split", "group") == [
-        (("A002",), "train", "P001"),
-        (("A002",), "test", "P003"),
-    ]
+    assert fields(dataset, "labels", "split", "group") == [(("A002",), "train", "P001"), (("A002",), "test", "P003")]
     assert [(bool(item.path), list(item.files)) for item in dataset.items] == [
         (True, ["skeleton"]),
         (False, ["skeleton"]),

@@ -39,19 +39,11 @@ def test_frames_or_stills(write, load):
 
 
 def test_paths_in_a_table(write, load):
-    root = write(
-        "data/x/a.mp4", "data/x/cafe\u0301.mp4", "data/y/c.mp4", "data/y/d.mp4", "e.mp4", "data/z.mp4"
-    )
+    root = write("data/x/a.mp4", "data/x/cafe\u0301.mp4", "data/y/c.mp4", "data/y/d.mp4", "e.mp4", "data/z.mp4")
     names = ["x\\a.mp4", "caf\u00e9.mp4", "c", "D:\\old\\y\\d.mp4", "../e.mp4", "y/a.mp4"]
     write({"data/labels.csv": "path,label\n" + "".join(f"{name},k\n" for name in names)})
     dataset = load("action", "data")
-    assert [item.path.name for item in dataset.items] == [
-        "a.mp4",
-        "cafe\u0301.mp4",
-        "c.mp4",
-        "d.mp4",
-        "e.mp4",
-    ]
+    assert [item.path.name for item in dataset.items] == ["a.mp4", "cafe\u0301.mp4", "c.mp4", "d.mp4", "e.mp4"]
     assert dataset.items[-1].path == root / "e.mp4"
     assert dataset.items[-1].id.startswith("_outside/")
     assert dataset.absent == {"y/a.mp4": None}
@@ -60,9 +52,7 @@ def test_paths_in_a_table(write, load):
 
 
 def test_intervals_as_a_timeline_or_as_clips(write, load):
-    table = (
-        "Video;Behavior;start;end\na.mp4;Groom;0,5;1:02,5\na.mp4;groom ;70;71\na.mp4;Groom;80;81\nb.mp4;;;\n"
-    )
+    table = "Video;Behavior;start;end\na.mp4;Groom;0,5;1:02,5\na.mp4;groom ;70;71\na.mp4;Groom;80;81\nb.mp4;;;\n"
     write("a.mp4", "b.mp4", {"labels.csv": table})
     options = {"columns": {"label": "behavior"}}
     dataset = load("action", **options)
@@ -99,9 +89,7 @@ def test_slots_without_media(write, load):
 
 
 def test_slots_join_the_folders_captions(write, load):
-    root = write(
-        "i/a.jpg", "i/b.jpg", {"captions.csv": "path,caption,split\ni/a.jpg,A,train\ni/b.jpg,B,test"}
-    )
+    root = write("i/a.jpg", "i/b.jpg", {"captions.csv": "path,caption,split\ni/a.jpg,A,train\ni/b.jpg,B,test"})
     write({"slots.csv": "path,who\na.jpg,dog\nb.jpg,\n"})
     items = load("describe", annotations=root / "slots.csv").items
     assert [(i.captions, i.slots, i.split) for i in items] == [

@@ -7,9 +7,7 @@ from vidseq.datasets.predictions import read_scored_captions
 from vidseq.errors import VidseqError
 
 COCO = {"images": [{"id": 9, "file_name": "a.jpg"}], "annotations": [{"image_id": 9, "caption": "A"}]}
-KARPATHY = {
-    "images": [{"filename": "a.jpg", "filepath": "val", "imgid": 0, "cocoid": 9, "sentences": [{"raw": "A"}]}]
-}
+KARPATHY = {"images": [{"filename": "a.jpg", "filepath": "val", "imgid": 0, "cocoid": 9, "sentences": [{"raw": "A"}]}]}
 BY_ID = {"p.json": [{"image_id": 9, "caption": "P"}]}
 BY_PATH = {"p.json": {"predictions": [{"path": "/photos/val/a.jpg", "caption": "P"}]}}
 
@@ -30,18 +28,14 @@ def test_token_references_and_an_empty_prediction(write):
     assert read(write, {"p.json": [{"image_id": 9, "caption": ""}]}, references) == ([""], [["A", "B"]])
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"), [("9,P\na.jpg,Q", "second prediction"), ("9,P\n8,Q", "no references")]
-)
+@pytest.mark.parametrize(("rows", "message"), [("9,P\na.jpg,Q", "second prediction"), ("9,P\n8,Q", "no references")])
 def test_refusals(write, rows, message):
     with pytest.raises(VidseqError, match=f"line 3.*{message}"):
         read(write, {"p.csv": f"id,caption\n{rows}"}, {"r.json": COCO})
 
 
 def test_imports_are_light():
-    code = (
-        "import sys, vidseq.datasets.predictions; sys.exit(bool({'pydantic', 'openpyxl'} & set(sys.modules)))"
-    )
+    code = "import sys, vidseq.datasets.predictions; sys.exit(bool({'pydantic', 'openpyxl'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

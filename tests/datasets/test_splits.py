@@ -23,11 +23,7 @@ def many(count, side=None):
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
-@given(
-    st.lists(
-        st.tuples(st.sampled_from("abc"), st.integers(0, 20), st.integers(0, 60)), min_size=1, max_size=30
-    )
-)
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 20), st.integers(0, 60)), min_size=1, max_size=30))
 def test_a_made_split_never_leaks_and_ignores_order(rows):
     items = [Item(str(n), labels=(label,), group=f"g{group}") for n, (label, group, _) in enumerate(rows)]
     contents = {str(n): str(content) for n, (*_, content) in enumerate(rows)}

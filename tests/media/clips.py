@@ -6,13 +6,7 @@ import av
 import numpy as np
 
 CODECS = {".mp4": "libx264", ".avi": "mpeg4", ".mkv": "libx264", ".webm": "libvpx-vp9", ".ts": "libx264"}
-_QUICK = {
-    "g": "10",
-    "sc_threshold": "1000000",
-    "x264opts": "scenecut=0",
-    "preset": "veryfast",
-    "cpu-used": "8",
-}
+_QUICK = {"g": "10", "sc_threshold": "1000000", "x264opts": "scenecut=0", "preset": "veryfast", "cpu-used": "8"}
 
 
 def noise(count=30, height=48, width=64):
@@ -23,9 +17,7 @@ def flat(colour, height=48, width=64):
     return np.full((height, width, 3), colour, np.uint8)
 
 
-def encode(
-    path, frames, *, codec=None, layout="yuv420p", times=None, sound=0.0, setup=None, options=(), muxing=()
-):
+def encode(path, frames, *, codec=None, layout="yuv420p", times=None, sound=0.0, setup=None, options=(), muxing=()):
     """`times` are seconds (25 a second without), `sound` is a track's length, `setup` gets the stream."""
     frames = [av.VideoFrame.from_ndarray(f) if isinstance(f, np.ndarray) else f for f in frames]
     with av.open(f"file:{path}", "w", container_options=dict(muxing)) as container:

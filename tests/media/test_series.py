@@ -17,8 +17,7 @@ def test_gaps_are_interpolated(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("array", "words"),
-    [([{}], "objects"), (["a"], "not real"), ([], "no time steps"), ([np.nan], "every value")],
+    ("array", "words"), [([{}], "objects"), (["a"], "not real"), ([], "no time steps"), ([np.nan], "every value")]
 )
 def test_arrays_that_are_no_series(tmp_path, array, words):
     np.save(tmp_path / "a.npy", array)

@@ -62,9 +62,7 @@ def test_odd_names(tmp_path, monkeypatch, name):
 @pytest.mark.parametrize("mirror", [False, True])
 def test_rotation_and_mirroring(tmp_path, turns, mirror):
     frames = noise(1)
-    path = encode(
-        tmp_path / "a.mp4", frames, setup=lambda s: s.set_display_rotation(90 * turns, hflip=mirror), **EXACT
-    )
+    path = encode(tmp_path / "a.mp4", frames, setup=lambda s: s.set_display_rotation(90 * turns, hflip=mirror), **EXACT)
     expected = np.rot90(frames[0], turns)[:, :: -1 if mirror else 1]
     frame = next(read_frames(path))
     assert np.array_equal(frame.rgb(), expected)
@@ -221,9 +219,7 @@ def test_rgb_is_the_same_from_any_thread_after_the_end(tmp_path):
     frames = [*read_frames(path), *read_frames(encode(tmp_path / "b.mp4", noise(3)))]
     jobs = [(frame, side, frame.rgb(side)) for frame in frames for side in (None, 20, 31)]
     with ThreadPoolExecutor(4) as pool:
-        same = pool.map(
-            lambda job: np.array_equal(job[0].rgb(job[1]), job[2]), [j for j in jobs for _ in range(20)]
-        )
+        same = pool.map(lambda job: np.array_equal(job[0].rgb(job[1]), job[2]), [j for j in jobs for _ in range(20)])
         assert all(same)
 
 

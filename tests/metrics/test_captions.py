@@ -54,8 +54,7 @@ def test_equals_pycocoevalcap(corpus):
 def test_equals_pycocoevalcap_on_a_real_system():
     folder = Path(os.environ["VIDSEQ_TEST_DATA"], "caption-scores")
     predictions, references, expected = (
-        json.loads((folder / f"{name}.json").read_bytes())
-        for name in ("predictions", "references", "expected")
+        json.loads((folder / f"{name}.json").read_bytes()) for name in ("predictions", "references", "expected")
     )
     groups = {row["image_id"]: [] for row in predictions}
     for row in references["annotations"]:
@@ -108,9 +107,7 @@ def test_meteor_equals_pycocoevalcap_on_awkward_text():
     assert score_captions(CANDIDATES, REFERENCES, ["meteor"])["meteor"].value == pytest.approx(0.40906071)
 
 
-@pytest.mark.parametrize(
-    ("missing", "message"), [("shutil.which", "Java"), ("importlib.util.find_spec", "extra")]
-)
+@pytest.mark.parametrize(("missing", "message"), [("shutil.which", "Java"), ("importlib.util.find_spec", "extra")])
 def test_meteor_says_what_it_lacks(monkeypatch, missing, message):
     monkeypatch.setattr(missing, lambda name: None)
     with pytest.raises(VidseqError, match=message):

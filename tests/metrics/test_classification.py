@@ -44,9 +44,7 @@ def test_classes_equal_scikit_learn(rng):
             "f1_weighted": metrics.f1_score(targets, chosen, labels=present, average="weighted"),
         }
     )
-    assert per_class_accuracy(probabilities, targets) == pytest.approx(
-        dict(zip(present, recall, strict=True))
-    )
+    assert per_class_accuracy(probabilities, targets) == pytest.approx(dict(zip(present, recall, strict=True)))
 
 
 @pytest.mark.parametrize("constant", [0.1, np.nan])

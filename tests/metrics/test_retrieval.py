@@ -13,9 +13,7 @@ def test_ranks_equal_those_of_a_sort():
     for name, matrix, hits in (("t2i", scores, RELEVANT), ("i2t", scores.T, RELEVANT.T)):
         ranks = np.take_along_axis(hits, np.argsort(-matrix), axis=1).argmax(axis=1) + 1
         assert results[f"{name}_medr"].value == np.median(ranks)
-        assert [results[f"{name}_r{k}"].value for k in (1, 5, 10)] == [
-            np.mean(ranks <= k) for k in (1, 5, 10)
-        ]
+        assert [results[f"{name}_r{k}"].value for k in (1, 5, 10)] == [np.mean(ranks <= k) for k in (1, 5, 10)]
 
 
 @pytest.mark.parametrize("constant", [0.0, -np.inf, np.nan])

@@ -19,7 +19,7 @@ CASES = {
     "A dog (brown) can't catch the man's ball.": "a dog -lrb- brown -rrb- ca n't catch the man 's ball",
     "He cannot go, he's gonna wait...": "he can not go he 's gon na wait",
     'A "stop" sign; black-and-white & red/blue': "a stop sign black-and-white & red/blue",
-    "Mr. Smith in the U.S. paid $3.50 at 10:30, 1,000 times": "mr. smith in the u.s. paid $ 3.50 at 10:30 1,000 times",  # noqa: E501
+    "Mr. Smith in the U.S. paid $3.50 at 10:30, 1,000 times": "mr. smith in the u.s. paid $ 3.50 at 10:30 1,000 times",
     "The dogs' toys [x] {y} - wow!!! ok?!": "the dogs toys -lsb- x -rsb- -lcb- y -rcb- wow !!! ok ?!",
     "A grey colour theatre café 50% 1/2": "a grey colour theatre café 50 % 1/2",
     "It’s “£20-£25” — or €5…": "it 's # 20 # 25 or $ 5",
@@ -63,13 +63,7 @@ def test_choice_of_tokenizer():
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "the man's dog (brown) can't run",
-        "he cannot pay $5 or £20 at 50%",
-        "the no. 7 of A&M",
-        "犬が2匹走る",
-        "หมาวิ่ง",
-    ],
+    ["the man's dog (brown) can't run", "he cannot pay $5 or £20 at 50%", "the no. 7 of A&M", "犬が2匹走る", "หมาวิ่ง"],
 )
 def test_detokenize_restores_the_sentence(text):
     assert detokenize(tokenize(text, "ptb+char"), "ptb+char") == text
@@ -99,9 +93,7 @@ def test_agrees_with_java_on_real_captions():
         for name in ("trainset", "devset", "testset_w_refs"):
             table = io.StringIO(archive.read(f"e2e-dataset/{name}.csv").decode())
             texts += [row["ref"] for row in csv.DictReader(table)]
-    texts += [
-        c for row in json.loads((data / "msvd/testing_label.json").read_bytes()) for c in row["caption"]
-    ]
+    texts += [c for row in json.loads((data / "msvd/testing_label.json").read_bytes()) for c in row["caption"]]
     rows = json.loads((data / "caption-scores/references.json").read_bytes())["annotations"]
     rows += json.loads((data / "caption-scores/predictions.json").read_bytes())
     texts += [row["caption"] for row in rows]

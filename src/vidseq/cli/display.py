@@ -29,9 +29,8 @@ class Lines(progress.Display):
             done += count
             if total and done and (now := time.monotonic()) - shown > _LINE_SECONDS:
                 shown, rate = now, done / (now - started)
-                self.say(
-                    f"{label}: {done:,}/{total:,} {unit}, {rate:.1f}/s, {progress.duration(max(0, total - done) / rate)} left"
-                )
+                left = progress.duration(max(0, total - done) / rate)
+                self.say(f"{label}: {done:,}/{total:,} {unit}, {rate:.1f}/s, {left} left")
 
         yield advance
 
@@ -52,8 +51,6 @@ class Bars(Lines):
             bars.TextColumn(f"{unit}, {{task.fields[rate]:.1f}}/s", markup=False),
             bars.TimeRemainingColumn(),
         )
-        with bars.Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-        ) as shown:
+        with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as shown:
             task = shown.add_task(printable(label), total=total, rate=0.0)
             yield lambda count: shown.update(task, advance=count, rate=shown.tasks[0].speed or 0.0)

@@ -17,9 +17,7 @@ def evaluate(
         list[str] | None, Option(help="Repeatable. Default: all but meteor and retrieval (medr).")
     ] = None,
     split: Annotated[Literal["train", "val", "test"], Option(help="Which part of the data.")] = "test",
-    data: Annotated[
-        Path | None, Option(help="Score on other data, or on the same data in a new place.")
-    ] = None,
+    data: Annotated[Path | None, Option(help="Score on other data, or on the same data in a new place.")] = None,
     fold: Annotated[int | None, Option(min=1, help="Default: the run's own.")] = None,
     ranking: shared.Ranking = "rerank",
     settings: shared.Set = None,
@@ -70,14 +68,9 @@ def _show(result: Any) -> None:
         + (f" ({', '.join(left_out)})" if left_out else "")
     )
     columns = {**result.streams, **{f"fold {k}": fold for k, fold in enumerate(result.folds, 1)}}
-    names = [
-        name for name in result.metrics if not any(name.endswith(f"_{stream}") for stream in result.streams)
-    ]
+    names = [name for name in result.metrics if not any(name.endswith(f"_{stream}") for stream in result.streams)]
     header = ["", "fused" if result.streams else "mean", *columns] if columns else []
-    table(
-        ([name, result.metrics[name], *(column.get(name) for column in columns.values())] for name in names),
-        header,
-    )
+    table(([name, result.metrics[name], *(column.get(name) for column in columns.values())] for name in names), header)
     if result.interval:
         line(f"95% interval of top1: {result.interval[0]:.3f} to {result.interval[1]:.3f}")
     if result.per_class:

@@ -4,9 +4,7 @@ from vidseq.cli import options as shared
 from vidseq.cli.output import finish, line
 
 
-@shared.with_groups(
-    reading=shared.reading_group, features=shared.features_group, compute=shared.compute_group
-)
+@shared.with_groups(reading=shared.reading_group, features=shared.features_group, compute=shared.compute_group)
 def extract_features(
     data: shared.Data = None,
     features: Any = None,
@@ -22,9 +20,7 @@ def extract_features(
     """
     from vidseq.workflows.features import extract_features
 
-    result = extract_features(
-        data, reading=reading, features=features, shard=shard, compute=compute, workdir=workdir
-    )
+    result = extract_features(data, reading=reading, features=features, shard=shard, compute=compute, workdir=workdir)
     finish(
         result,
         as_json,

@@ -20,8 +20,4 @@ def fuse(
     """
     from vidseq.workflows.fuse import fuse
 
-    finish(
-        fuse(runs, settings=shared.pairs(settings, "--set"), name=name, workdir=workdir),
-        as_json,
-        show_trained,
-    )
+    finish(fuse(runs, settings=shared.pairs(settings, "--set"), name=name, workdir=workdir), as_json, show_trained)

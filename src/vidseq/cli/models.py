@@ -24,6 +24,4 @@ def models(workdir: shared.Workdir = None, as_json: shared.Json = False) -> None
 
 
 def _spelled(values: dict) -> str:
-    return " ".join(
-        f"{key}={'auto' if value is None else str(value).lower()}" for key, value in values.items()
-    )
+    return " ".join(f"{key}={'auto' if value is None else str(value).lower()}" for key, value in values.items())

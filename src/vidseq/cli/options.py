@@ -21,24 +21,18 @@ def _in(panel: str) -> Callable[..., Any]:
 _data, _flow, _features, _machine = _in("Data"), _in("Flow"), _in("Features"), _in("Machine")
 
 Data = Annotated[
-    Path | None,
-    Argument(metavar="[DATA]", help="A folder or an annotation file. Default: the one last used."),
+    Path | None, Argument(metavar="[DATA]", help="A folder or an annotation file. Default: the one last used.")
 ]
-RunOption = Annotated[
-    str | None, Option("--run", help="A run's name or folder. Default: the newest that suits.")
-]
+RunOption = Annotated[str | None, Option("--run", help="A run's name or folder. Default: the newest that suits.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Workdir = Annotated[
-    Path | None, _machine(envvar="VIDSEQ_WORKDIR", help="Where vidseq writes. Default: vidseq-work.")
-]
+Workdir = Annotated[Path | None, _machine(envvar="VIDSEQ_WORKDIR", help="Where vidseq writes. Default: vidseq-work.")]
 Seed = Annotated[int, _machine(help="Seeds splits, training and sampling.")]
 Every = Annotated[int, _features(min=1, help="Use every N-th frame.")]
 Shard = Annotated[str, _machine(metavar="I/N", help="Do part I of N, counted from 0.")]
 KeepPartial = Annotated[bool, _data("--keep-partial", help="Keep the readable part of a damaged video.")]
 Name = Annotated[str | None, Option(help="The new run's name.")]
 Set = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a setting; `vidseq models` lists them."),
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; `vidseq models` lists them.")
 ]
 Ranking = Annotated[
     Literal["rerank", "likelihood", "embedding"],
@@ -68,12 +62,8 @@ def given(**values: Any) -> dict[str, Any]:
 
 def reading_group(
     annotations: Annotated[Path | None, _data(help="A table or annotation file for the folder.")] = None,
-    columns: Annotated[
-        str | None, _data(metavar="ROLE=HEADER,...", help="Map other headers: label=Behavior.")
-    ] = None,
-    media: Annotated[
-        Literal["frames", "images"] | None, _data(help="Are folders of images clips or stills?")
-    ] = None,
+    columns: Annotated[str | None, _data(metavar="ROLE=HEADER,...", help="Map other headers: label=Behavior.")] = None,
+    media: Annotated[Literal["frames", "images"] | None, _data(help="Are folders of images clips or stills?")] = None,
     frame_rate: Annotated[float | None, _data(min=0.001, help="Of frame folders. Default: 25.")] = None,
     slots: Annotated[str | None, _data(metavar="A,B,...", help="The slot columns, for description.")] = None,
     intervals: Annotated[
@@ -107,13 +97,9 @@ def compute_group(
 def flow_group(
     preset: Annotated[Literal["default", "opencv"] | None, _flow(help="Our schedule, or OpenCV's.")] = None,
     format: Annotated[Literal["jpg", "png", "flo", "denseflow"] | None, _flow(help="Default: jpg.")] = None,
-    size: Annotated[
-        str | None, _flow(metavar="N|native", help="The short side at most. Default: 256.")
-    ] = None,
+    size: Annotated[str | None, _flow(metavar="N|native", help="The short side at most. Default: 256.")] = None,
     scale: Annotated[float | None, _flow(help="Grey levels for each pixel of motion. Default: 16.")] = None,
-    bound: Annotated[
-        float | None, _flow(help="Where denseflow's format saturates, in px. Default: 20.")
-    ] = None,
+    bound: Annotated[float | None, _flow(help="Where denseflow's format saturates, in px. Default: 20.")] = None,
     quality: Annotated[int | None, _flow(min=1, max=100, help="Of JPEG. Default: 95.")] = None,
     step: Annotated[int | None, _flow(min=1, help="Flow from frame t to t + N. Default: 1.")] = None,
 ) -> Any:
@@ -135,17 +121,11 @@ def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., Any]], 
 
         @functools.wraps(function)
         def call(**values: Any) -> Any:
-            built = {
-                name: groups[name](**{key: values.pop(key) for key in keys}) for name, keys in members.items()
-            }
+            built = {name: groups[name](**{key: values.pop(key) for key in keys}) for name, keys in members.items()}
             return function(**built, **values)
 
         own = inspect.signature(function).parameters
-        flat = [
-            p.replace(kind=p.KEYWORD_ONLY)
-            for name in own
-            for p in members.get(name, {name: own[name]}).values()
-        ]
+        flat = [p.replace(kind=p.KEYWORD_ONLY) for name in own for p in members.get(name, {name: own[name]}).values()]
         call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
         return call
@@ -155,9 +135,7 @@ def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., Any]], 
 
 @with_groups(flow=flow_group)
 def features_group(
-    input: Annotated[
-        str, _features(help="rgb, flow, audio or a column of the table; join several with +.")
-    ] = "rgb",
+    input: Annotated[str, _features(help="rgb, flow, audio or a column of the table; join several with +.")] = "rgb",
     backbone: Annotated[
         str | None, _features(help="A timm model, a weights folder, or `none`. Default: DINOv2 small.")
     ] = None,
@@ -180,11 +158,6 @@ def features_group(
     from vidseq.features.options import FeatureOptions
 
     chosen = given(
-        backbone=backbone,
-        layers=names(layers),
-        grid=grid,
-        image_size=image_size,
-        fps=fps,
-        text_encoder=text_encoder,
+        backbone=backbone, layers=names(layers), grid=grid, image_size=image_size, fps=fps, text_encoder=text_encoder
     )
     return FeatureOptions(input=input, crop=crop, every=every, keep_partial=keep_partial, flow=flow, **chosen)

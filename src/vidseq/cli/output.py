@@ -34,11 +34,7 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
     cells = [[_cell(value) for value in row] for row in ([header] if header else []) + list(rows)]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print(
-            "  ".join(
-                cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
-            ).rstrip()
-        )
+        print("  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
 def _cell(value: object) -> str:

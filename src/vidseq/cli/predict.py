@@ -17,12 +17,8 @@ def predict(
     format: Annotated[
         Literal["csv", "json", "coco", "srt"] | None, Option(help="Of --out. Default: by its name.")
     ] = None,
-    attention: Annotated[
-        Path | None, Option(metavar="DIR", help="Draw where an attention model looked.")
-    ] = None,
-    window: Annotated[
-        float | None, Option(min=0.01, help="Describe a video in windows of this many seconds.")
-    ] = None,
+    attention: Annotated[Path | None, Option(metavar="DIR", help="Draw where an attention model looked.")] = None,
+    window: Annotated[float | None, Option(min=0.01, help="Describe a video in windows of this many seconds.")] = None,
     settings: shared.Set = None,
     compute: Any = None,
     workdir: shared.Workdir = None,

@@ -29,7 +29,4 @@ def runs(workdir: shared.Workdir = None, as_json: shared.Json = False) -> None:
     for row in rows:
         row["validation"] = next((f"{name} {value:.4f}" for name, value in row["validation"].items()), "")
         row["finished"] = (row["finished"] or "no")[:16]
-    table(
-        (list(row.values()) for row in rows),
-        ["run", "task", "model", "input", "data", "finished", "validation"],
-    )
+    table((list(row.values()) for row in rows), ["run", "task", "model", "input", "data", "finished", "validation"])

@@ -33,7 +33,5 @@ def search(
     finish(
         result,
         as_json,
-        lambda r: table(
-            (h.score, h.path, None if h.start is None else f"{h.start} to {h.end} s") for h in r.results
-        ),
+        lambda r: table((h.score, h.path, None if h.start is None else f"{h.start} to {h.end} s") for h in r.results),
     )

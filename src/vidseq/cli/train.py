@@ -14,44 +14,31 @@ def _read_config(context: typer.Context, path: Path | None) -> Path | None:
     """A file's top-level keys stand for options, and its [set] table for --set. What is typed wins."""
     if path:
         try:
-            values = {
-                key.replace("-", "_"): value
-                for key, value in tomllib.loads(path.read_text("utf-8-sig")).items()
-            }
+            values = {key.replace("-", "_"): value for key, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
         except ValueError as error:
             raise VidseqError(f"{path} is not valid TOML: {error}.") from error
         context.meta["set"] = _flattened(values.pop("set", {}))
         legal = [parameter.name or "" for parameter in context.command.params]
         if unknown := [key for key in values if key not in legal]:
-            raise VidseqError(
-                f"{path}: {unknown[0]} is not an option of this command. Settings go under [set]."
-            )
-        context.default_map = {
-            key: ",".join(v) if isinstance(v, list) else str(v) for key, v in values.items()
-        }
+            raise VidseqError(f"{path}: {unknown[0]} is not an option of this command. Settings go under [set].")
+        context.default_map = {key: ",".join(v) if isinstance(v, list) else str(v) for key, v in values.items()}
     return path
 
 
 def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
     flat: dict[str, str] = {}
     for key, value in values.items():
-        flat |= (
-            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: str(value)}
-        )
+        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: str(value)}
     return flat
 
 
-@shared.with_groups(
-    reading=shared.reading_group, features=shared.features_group, compute=shared.compute_group
-)
+@shared.with_groups(reading=shared.reading_group, features=shared.features_group, compute=shared.compute_group)
 def training_group(
     context: typer.Context,
     model: Annotated[
         str | None, Option(help="See `vidseq models`. Late fusion also takes one for each input: A+B.")
     ] = None,
-    finetune: Annotated[
-        str | None, Option(metavar="N|all", help="Also train the backbone's last N stages.")
-    ] = None,
+    finetune: Annotated[str | None, Option(metavar="N|all", help="Also train the backbone's last N stages.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="Default: what suits the model and the data.")] = None,
     settings: shared.Set = None,
     config: Annotated[
@@ -65,18 +52,14 @@ def training_group(
         ),
     ] = None,
     name: shared.Name = None,
-    resume: Annotated[
-        bool, Option("--resume", help="Go on with the unfinished run, as it was started.")
-    ] = False,
+    resume: Annotated[bool, Option("--resume", help="Go on with the unfinished run, as it was started.")] = False,
     reading: Any = None,
     features: Any = None,
     compute: Any = None,
     workdir: shared.Workdir = None,
 ) -> dict[str, Any]:
     changes = context.meta.get("set", {}) | shared.pairs(settings, "--set") | shared.given(epochs=epochs)
-    asked = shared.given(
-        model=model, finetune=shared.count_or_all(finetune, "--finetune"), name=name, workdir=workdir
-    )
+    asked = shared.given(model=model, finetune=shared.count_or_all(finetune, "--finetune"), name=name, workdir=workdir)
     return {
         "settings": changes,
         "resume": resume,
@@ -97,9 +80,7 @@ def show_trained(result: Any) -> None:
 @shared.with_groups(options=training_group)
 def train_action(
     data: shared.Data = None,
-    fusion: Annotated[
-        Literal["late", "concat", "add", "mfas"], Option(help="How several inputs are joined.")
-    ] = "late",
+    fusion: Annotated[Literal["late", "concat", "add", "mfas"], Option(help="How several inputs are joined.")] = "late",
     fold: Annotated[str, Option(metavar="N|all", help="Which of the data set's published splits.")] = "1",
     options: Any = None,
     as_json: shared.Json = False,
@@ -111,9 +92,7 @@ def train_action(
     from vidseq.workflows.train import train
 
     finish(
-        train("action", data, fusion=fusion, fold=shared.count_or_all(fold, "--fold"), **options),
-        as_json,
-        show_trained,
+        train("action", data, fusion=fusion, fold=shared.count_or_all(fold, "--fold"), **options), as_json, show_trained
     )
 
 

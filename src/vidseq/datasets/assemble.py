@@ -96,9 +96,7 @@ def _input_files(tree: Tree, find: Finder, rows: list[Row]) -> dict[str, Path]:
         for name, listed in row.files.items():
             found = find(listed, row)
             if found is not None and files.setdefault(name, tree.root / found) != tree.root / found:
-                raise VidseqError(
-                    f"{row.where}: {row.name} has a second {name} file. Give each row its own id."
-                )
+                raise VidseqError(f"{row.where}: {row.name} has a second {name} file. Give each row its own id.")
     return files
 
 
@@ -144,9 +142,7 @@ def _present(
             f"({examples(list(absent))}). Give the media folder as DATA and this file with --annotations."
         )
     if absent:
-        notes.append(
-            f"{len(absent):,} of {len(items):,} listed items have no file: {examples(list(absent))}."
-        )
+        notes.append(f"{len(absent):,} of {len(items):,} listed items have no file: {examples(list(absent))}.")
     for name in sorted(streams):
         if lacking := [item.id for item in present if name not in item.files and name not in item.texts]:
             notes.append(f"{len(lacking):,} items have no {name}: {examples(lacking)}.")

@@ -17,15 +17,7 @@ Purpose = Literal["flow", "features", "action", "caption", "describe"]
 
 # For each role, the headers that are taken for it, best first.
 ROLES = {
-    "path": (
-        "path",
-        "file",
-        "file_name",
-        "file_path",
-        "video",
-        "image",
-        "image_name",
-    ),
+    "path": ("path", "file", "file_name", "file_path", "video", "image", "image_name"),
     "id": ("video_id", "image_id", "id"),
     "label": ("label", "labels", "class"),
     "caption": ("caption", "captions", "sentence"),
@@ -35,13 +27,7 @@ ROLES = {
     "end": ("end", "end_seconds", "end_time", "end (s)", "stop", "stop (s)"),
     "value": ("value",),
 }
-HEADERS = (
-    *(header for headers in ROLES.values() for header in headers),
-    "mr",
-    "ref",
-    "youtube_id",
-    "comment",
-)
+HEADERS = (*(header for headers in ROLES.values() for header in headers), "mr", "ref", "youtube_id", "comment")
 
 
 @dataclass(slots=True)

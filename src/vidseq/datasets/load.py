@@ -88,9 +88,7 @@ def load_dataset(options: DataOptions, purpose: Purpose, exclude: Sequence[Path]
         named = path
         root = path.parent.parent if path.parent.name.lower() in ANNOTATION_FOLDERS else path.parent
     tree = Tree(root, exclude)
-    source = Source(
-        tree, purpose, named, options.columns, options.inputs, options.slots, options.media, options.fold
-    )
+    source = Source(tree, purpose, named, options.columns, options.inputs, options.slots, options.media, options.fold)
     listing = _read_named(source) if named else _read_folder(source)
     if purpose == "describe" and options.annotations and not _suits(source, listing):
         captions = _read_folder(replace(source, named=None, columns={}, slots=()))

@@ -112,9 +112,7 @@ def _agreed_mapping(name: str, rows: Sequence[Row], field: str) -> Mapping[str, 
     if len(rows) == 1:
         return getattr(rows[0], field)
     keys = dict.fromkeys(key for row in rows for key in getattr(row, field))
-    return {
-        key: _agreed(name, key, [(row, getattr(row, field).get(key)) for row in rows]) or "" for key in keys
-    }
+    return {key: _agreed(name, key, [(row, getattr(row, field).get(key)) for row in rows]) or "" for key in keys}
 
 
 def _agreed(name: str, what: str, given: Sequence[tuple[Row, Any]]) -> Any:

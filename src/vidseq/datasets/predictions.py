@@ -37,9 +37,7 @@ def _predictions(path: Path) -> list[Row]:
     else:
         table = source.table(path)
     if table.column(*ROLES["caption"]) is None:
-        raise VidseqError(
-            f"{path}: has no captions. Give each record a `caption` and a `path` or `image_id`."
-        )
+        raise VidseqError(f"{path}: has no captions. Give each record a `caption` and a `path` or `image_id`.")
     return own_table.read_rows(source, table).rows
 
 
@@ -79,7 +77,5 @@ class _References:
                 "Use the same ids or file names in both files."
             )
         if len(keys) > 1:
-            raise VidseqError(
-                f"{row.where}: {row.name} fits several files in {self.path}. Write its full path."
-            )
+            raise VidseqError(f"{row.where}: {row.name} fits several files in {self.path}. Write its full path.")
         return next(iter(keys))

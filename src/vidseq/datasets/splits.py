@@ -54,9 +54,7 @@ def assign_splits(
     units = [unit for unit in _units(items, links) if all(item.split == "train" for item in unit)]
     units.sort(key=lambda unit: digest(f"{seed}/{min(item.id for item in unit)}"))
     kinds = " and ".join(sorted({kind for kind, _ in links}))
-    grouping = (
-        f"keeping together items with the same {kinds}" if kinds else "item by item, as none share a group"
-    )
+    grouping = f"keeping together items with the same {kinds}" if kinds else "item by item, as none share a group"
 
     if make_test:
         test, rest = _carve(units, test_share, spare_for_val=val_share > 0)
@@ -139,9 +137,7 @@ def _carve(units: list[Unit], share: float, spare_for_val: bool = False) -> tupl
             holders[name].append(index)
     share = min(share, MAX_HELD_OUT / sum(map(len, units)))
     wanted = {name: share * sum(counts[i][name] for i in indices) for name, indices in holders.items()}
-    spare = {
-        name: len(held) - (2 if spare_for_val and len(held) > 2 else 1) for name, held in holders.items()
-    }
+    spare = {name: len(held) - (2 if spare_for_val and len(held) > 2 else 1) for name, held in holders.items()}
     taken: set[int] = set()
     ids: set[str] = set()
     covered: set[str] = set()

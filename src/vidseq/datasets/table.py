@@ -89,9 +89,7 @@ def _from_records(path: File, records: list[tuple[int, Any]]) -> Table:
     for line, record in records:
         if not isinstance(record, dict):
             raise VidseqError(f'{path}, line {line}: expected a record such as {{"path": "a.mp4", ...}}.')
-        cells = {
-            header.setdefault(heading(key), key.strip()): _json_cell(value) for key, value in record.items()
-        }
+        cells = {header.setdefault(heading(key), key.strip()): _json_cell(value) for key, value in record.items()}
         rows.append((line, cells))
     names = list(header.values())
     return Table(path, names, [(line, [cells.get(name, "") for name in names]) for line, cells in rows])

@@ -28,9 +28,7 @@ def read_text(path: File) -> str:
     from charset_normalizer import from_bytes
 
     try:
-        check_size(
-            path, path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
-        )
+        check_size(path, path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size)
         raw = path.read_bytes()
     except (OSError, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", error)
@@ -41,9 +39,7 @@ def read_text(path: File) -> str:
         raw, steps=1, chunk_size=1, threshold=1.0, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None or "\0" in (text := str(match)):
-        raise VidseqError(
-            f"{path}: is not text in UTF-8, UTF-16, Windows-1252 or Shift-JIS. Save it as UTF-8."
-        )
+        raise VidseqError(f"{path}: is not text in UTF-8, UTF-16, Windows-1252 or Shift-JIS. Save it as UTF-8.")
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -67,9 +63,7 @@ def parse_json(text: str, path: File, first_line: int = 1) -> Any:
     except ValueError as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         cause = re.sub(r"( starting)? at$", "", getattr(error, "msg", str(error)))
-        raise VidseqError(
-            f"{path}, line {line}: not valid JSON ({cause}). Correct it or export it again."
-        ) from None
+        raise VidseqError(f"{path}, line {line}: not valid JSON ({cause}). Correct it or export it again.") from None
     level = [document]
     for _ in range(MAX_JSON_DEPTH + 1):
         level = [node for node in level if type(node) in (dict, list)]

@@ -23,9 +23,7 @@ def read_sheets(path: Path) -> list[list[tuple[int, list[str]]]]:
                 sheet.reset_dimensions()  # some writers record a wrong size, which would cut rows off
             return [[(n, [_text(cell) for cell in row]) for n, row in enumerate(s.rows, 1)] for s in sheets]
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise VidseqError(
-            f"{path}: is not a readable workbook ({error}). Save it again as .xlsx or CSV."
-        ) from None
+        raise VidseqError(f"{path}: is not a readable workbook ({error}). Save it again as .xlsx or CSV.") from None
 
 
 def _text(cell: Any) -> str:

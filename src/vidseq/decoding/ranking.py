@@ -32,16 +32,12 @@ class PrefixTree:
         self.levels = []
         place = dict.fromkeys(range(len(sentences)), 0)
         for depth in range(max(map(len, sentences)) + 1):
-            edges = {
-                k: (at, sentences[k][depth] if depth < len(sentences[k]) else END) for k, at in place.items()
-            }
+            edges = {k: (at, sentences[k][depth] if depth < len(sentences[k]) else END) for k, at in place.items()}
             nodes = {edge: n for n, edge in enumerate(dict.fromkeys(edges.values()))}
             going = {n: rank for rank, n in enumerate(n for edge, n in nodes.items() if edge[1] != END)}
             ending = [k for k, edge in edges.items() if edge[1] == END]
             parts = (*zip(*nodes, strict=True), list(going), ending, [nodes[edges[k]] for k in ending])
-            self.levels.append(
-                _Level(*(torch.tensor(part, dtype=torch.long, device=device) for part in parts))
-            )
+            self.levels.append(_Level(*(torch.tensor(part, dtype=torch.long, device=device) for part in parts)))
             place = {k: going[nodes[edge]] for k, edge in edges.items() if edge[1] != END}
 
     def likelihoods(self, step: Step, state: State) -> Tensor:

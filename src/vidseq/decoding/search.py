@@ -28,10 +28,7 @@ class SearchSettings(Frozen):
 
     @property
     def signature(self) -> str:
-        details = {
-            "beam": f"{self.beam},length:{self.length_penalty}",
-            "sample": f"{self.samples},T:{self.sharpness}",
-        }
+        details = {"beam": f"{self.beam},length:{self.length_penalty}", "sample": f"{self.samples},T:{self.sharpness}"}
         return f"{self.search}:{details[self.search]}" if self.search in details else self.search
 
 
@@ -51,9 +48,7 @@ def _next_scores(step: Step, tokens: Tensor, state: State, first: bool) -> tuple
     return scores, state
 
 
-def beam_search(
-    step: Step, state: State, width: int, length_penalty: float, max_words: int
-) -> list[list[int]]:
+def beam_search(step: Step, state: State, width: int, length_penalty: float, max_words: int) -> list[list[int]]:
     """A sentence that ends leaves the beam. An input is done when `width` have ended, so width 1 is greedy."""
     count, device = len(state.context[0]), state.context[0].device
     inputs = torch.arange(count, device=device)  # those still being searched
@@ -73,15 +68,10 @@ def beam_search(
         words = torch.cat([words[rows[:, None], parents], tokens[..., None]], -1)
         ended = (tokens == END) & scores.isfinite()
         room = room - ended.sum(1, keepdim=True)
-        eligible = (
-            ended | ((length == max_words) & (best_scores[inputs] == -torch.inf) & ~ended.any(1))[:, None]
-        )
+        eligible = ended | ((length == max_words) & (best_scores[inputs] == -torch.inf) & ~ended.any(1))[:, None]
         top, which = (scores / length**length_penalty).masked_fill(~eligible, -torch.inf).max(1)
         better = top > best_scores[inputs]
-        best[inputs[better], :length], best_scores[inputs[better]] = (
-            words[rows, which, 1:][better],
-            top[better],
-        )
+        best[inputs[better], :length], best_scores[inputs[better]] = (words[rows, which, 1:][better], top[better])
         scores, state = scores.masked_fill(ended, -torch.inf), state.choose(parents)
         if not (going := scores.isfinite().any(1)).all():
             if not going.any():
@@ -100,11 +90,7 @@ def sample(step: Step, state: State, count: int, sharpness: float, max_words: in
     """Sentences (B, count, T), ended by END and padded with -1, and their log-probabilities (B, count)."""
     inputs, device = len(state.context[0]), state.context[0].device
     tokens = torch.full((inputs, count), END, device=device)
-    going, total, words = (
-        torch.ones_like(tokens, dtype=torch.bool),
-        torch.zeros(inputs, count, device=device),
-        [],
-    )
+    going, total, words = (torch.ones_like(tokens, dtype=torch.bool), torch.zeros(inputs, count, device=device), [])
     for length in range(max_words):
         scores, state = _next_scores(step, tokens, state, length == 0)
         # By the cumulative distribution: torch.multinomial draws a number for every word, and is ten times slower.

@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -41,14 +41,12 @@ class Backbone(nn.Module):
     def __init__(self, weights: Weights, taps: Sequence[Tap]) -> None:
         super().__init__()
         self.taps = list(taps)
-        self.model = _create(weights, with_classifier=any(tap.layer == "logits" for tap in taps))
+        self.model: Any = _create(weights, with_classifier=any(tap.layer == "logits" for tap in taps))
         self.register_buffer("mean", 255 * torch.tensor(weights.mean), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(weights.std), persistent=False)
         modules = dict(self.model.named_modules())
         for layer in {tap.layer for tap in taps} - {"last", "logits"}:
-            name = (
-                self.stages[max(0, round(DEPTHS[layer] * len(self.stages)) - 1)] if layer in DEPTHS else layer
-            )
+            name = self.stages[max(0, round(DEPTHS[layer] * len(self.stages)) - 1)] if layer in DEPTHS else layer
             if (name := _ALIASES.get(name, name)) not in modules:
                 aliases = [alias for alias, target in _ALIASES.items() if target in modules]
                 legal = ", ".join(["last", "logits", *aliases, *DEPTHS, *self.stages])

@@ -1,11 +1,12 @@
 """Turning `--device` and `--precision` into torch's terms."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 
 from vidseq.errors import VidseqError
-from vidseq.machine import Compute
+from vidseq.machine import Compute, keep_freed_memory
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -23,16 +24,15 @@ class Placement(NamedTuple):
 
 
 def place(compute: Compute) -> Placement:
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
-    kind = (
-        next(name for name, found in present.items() if found())
-        if compute.device == "auto"
-        else compute.device
-    )
+    present: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
+    kind = next(name for name, found in present.items() if found()) if compute.device == "auto" else compute.device
     if not present[kind]():
-        raise VidseqError(
-            f"--device {kind}: torch {torch.__version__} finds no such device. Use --device cpu."
-        )
+        raise VidseqError(f"--device {kind}: torch {torch.__version__} finds no such device. Use --device cpu.")
+    keep_freed_memory()
     torch.set_num_threads(compute.cores)
     torch.manual_seed(compute.seed)
     if compute.precision != "auto":
@@ -45,8 +45,4 @@ def _has_bfloat16(kind: str) -> bool:
     if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     # The second test follows ONEDNN_MAX_CPU_ISA, but alone it would also accept emulation.
-    return (
-        kind == "cpu"
-        and torch.cpu._is_avx512_bf16_supported()
-        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
+    return kind == "cpu" and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

@@ -39,7 +39,4 @@ class FrozenBackbone:
         # Rounding depends on the batch's size, so padding makes a frame's features the same in any company.
         batch = torch.stack([*pictures, *[pictures[0]] * (self.batch_size - len(pictures))])
         outputs = self._features(self._backbone.normalise(batch.to(device)).to(dtype))
-        return {
-            tap: output[: len(pictures)].cpu().numpy()
-            for tap, output in zip(self.shapes, outputs, strict=True)
-        }
+        return {tap: output[: len(pictures)].cpu().numpy() for tap, output in zip(self.shapes, outputs, strict=True)}

@@ -55,9 +55,7 @@ class _Packed(nn.Module):
         if residual is None:
             return _onednn._convolution_pointwise(x, *operands, self.activation, [], self.variant)
         after = None if self.activation == "none" else self.activation
-        return _onednn._convolution_pointwise.binary(
-            x, residual, *operands, "add", None, after, [], self.variant
-        )
+        return _onednn._convolution_pointwise.binary(x, residual, *operands, "add", None, after, [], self.variant)
 
 
 def _attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -65,9 +63,7 @@ def _attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return ((q * q.shape[-1] ** -0.5) @ k.transpose(-1, -2)).softmax(-1) @ v
 
 
-def fuse(
-    backbone: Backbone, example: Tensor, batch_size: int, dtype: torch.dtype
-) -> Callable[[Tensor], list[Tensor]]:
+def fuse(backbone: Backbone, example: Tensor, batch_size: int, dtype: torch.dtype) -> Callable[[Tensor], list[Tensor]]:
     """`backbone.features` for batches of images like `example` (1, 3, H, W). Raises if it cannot be had."""
     graph = fx.GraphModule(backbone, _Tracer().trace(backbone))
     shapes, expected = _run(graph, example)
@@ -75,13 +71,12 @@ def fuse(
         if isinstance(_module(graph, node), _NO_OPS) or node.target is torch._assert:
             _bypass(node, node.args[0])
         elif node.target is nn.functional.scaled_dot_product_attention and dtype == torch.bfloat16:
-            if len(node.args) == 3 and not any(node.kwargs.values()):
+            unmasked = len(node.args) == 3 and not any(node.kwargs.values())
+            if unmasked:
                 node.target, node.kwargs = _attention, {}
     for k, node in enumerate(list(graph.graph.nodes)):
         layer = None if node._erased else _module(graph, node)
-        plain = (
-            type(layer) is nn.Conv2d and layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
-        )
+        plain = type(layer) is nn.Conv2d and layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
         if plain or type(layer) is nn.Linear:
             graph.add_module(f"packed{k}", _absorb(graph, node, layer, shapes, batch_size, dtype))
             node.target = f"packed{k}"

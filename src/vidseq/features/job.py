@@ -24,7 +24,5 @@ class Job:
 
     def expected_rows(self, spec: FeatureSpec) -> int:
         source = self.source
-        rows = (
-            source.frames * spec.fps / source.rate if spec.fps and source.rate else source.frames / spec.every
-        )
+        rows = source.frames * spec.fps / source.rate if spec.fps and source.rate else source.frames / spec.every
         return max(1, math.ceil(rows) - self.stored_rows[spec])

@@ -25,9 +25,7 @@ class Pictures:
         """(side, side, 3) uint8."""
         # The decoder's own cheap shrinking stops at twice the size, where the filter below hides it.
         return resize(
-            self._flow(choice) if self._spec.flow else choice.frame.rgb(2 * self._side),
-            self._side,
-            self._spec.crop,
+            self._flow(choice) if self._spec.flow else choice.frame.rgb(2 * self._side), self._side, self._spec.crop
         )
 
     def _flow(self, choice: Choice) -> np.ndarray:
@@ -47,7 +45,5 @@ def resize(picture: np.ndarray, side: int, crop: bool) -> torch.Tensor:
         short = min(height, width)
         top, left = (height - short) // 2, (width - short) // 2
         picture = picture[top : top + short, left : left + short]
-    image = torch.from_numpy(np.require(picture, requirements="CW")).permute(2, 0, 1)[None]
-    return torch.nn.functional.interpolate(image, (side, side), mode="bicubic", antialias=True)[0].permute(
-        1, 2, 0
-    )
+    image = torch.from_numpy(np.require(picture, requirements=["C", "W"])).permute(2, 0, 1)[None]
+    return torch.nn.functional.interpolate(image, (side, side), mode="bicubic", antialias=True)[0].permute(1, 2, 0)

@@ -52,9 +52,7 @@ def extract_pictures(jobs: Sequence[Job], store: Store, stored_flow: FlowIndex, 
     placement, weights = place(compute), jobs[0].spec.weights
     taps = sorted({Tap(spec.layer, spec.grid) for job in jobs for spec in job.stored_rows})
     network = FrozenBackbone(weights, taps, placement) if weights else _Pixels()
-    total = sum(
-        sum({spec.input: job.expected_rows(spec) for spec in job.stored_rows}.values()) for job in jobs
-    )
+    total = sum(sum({spec.input: job.expected_rows(spec) for spec in job.stored_rows}.values()) for job in jobs)
     needed = sum(
         2 * job.expected_rows(spec) * prod(network.shapes[Tap(spec.layer, spec.grid)])
         for job in jobs
@@ -72,9 +70,7 @@ def extract_pictures(jobs: Sequence[Job], store: Store, stored_flow: FlowIndex, 
             Writer(store, str(placement)) as writer,
             progress.forecast("Features", total, "pictures", _SHORTCUT) as advance,
             closing(merged(steps, jobs, compute.cores)) as stream,
-            closing(
-                mapped(partial(_run, network), _batches(stream, network.batch_size), compute.cores)
-            ) as results,
+            closing(mapped(partial(_run, network), _batches(stream, network.batch_size), compute.cores)) as results,
         ):
             for batch, outputs in results:
                 advance(_save(batch, outputs, writer))
@@ -127,9 +123,7 @@ def _run(network: FrozenBackbone | _Pixels, batch: list[_Step]) -> tuple[list[_S
 
 def _save(batch: list[_Step], outputs: dict[Tap, np.ndarray], writer: Writer) -> int:
     if not all(np.isfinite(values).all() for values in outputs.values()):
-        raise VidseqError(
-            f"{batch[0].job.source.path}: the backbone's output overflowed. Use --precision fp32."
-        )
+        raise VidseqError(f"{batch[0].job.source.path}: the backbone's output overflowed. Use --precision fp32.")
     position = 0
     for job, name, row, seconds, make in batch:
         for spec, stored in job.stored_rows.items():

@@ -29,10 +29,9 @@ class RawPictures:
         source, wanted = self._source, self.times[rows]
         seek = wanted[0] if wanted[0] > _SEEK_FROM_SECONDS else 0.0
         # After a seek the frame numbers are estimates, and stored flow goes by number.
-        make, pictures = Pictures(source, self._spec, None if seek else self._stored_flow), []
-        frames = read_frames(
-            source.path, source.rate or 1, keep_partial=source.keep_partial, seek_seconds=seek
-        )
+        make = Pictures(source, self._spec, None if seek else self._stored_flow)
+        pictures: list[np.ndarray] = []
+        frames = read_frames(source.path, source.rate or 1, keep_partial=source.keep_partial, seek_seconds=seek)
         with closing(cast(Any, frames)):
             for choice in choose(frames, step=self._spec.flow.step if self._spec.flow else 1):
                 while choice.frame.seconds >= wanted[len(pictures)] - 1e-4:

@@ -58,10 +58,7 @@ def extract_signals(jobs: Sequence[Job], store: Store, compute: Compute) -> None
             job.error = error
             return []
 
-    with (
-        Writer(store, "cpu float32") as writer,
-        progress.track(f"Reading {spec.input}", len(jobs), "files") as advance,
-    ):
+    with Writer(store, "cpu float32") as writer, progress.track(f"Reading {spec.input}", len(jobs), "files") as advance:
         for job, results in zip(jobs, mapped(attempt, jobs, compute.cores), strict=True):
             for wanted, (values, times) in zip(job.stored_rows, results, strict=False):
                 job.frames = len(values)

@@ -44,9 +44,7 @@ def _repository(name: str) -> str:
 
         config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
         if config is None or not config.hf_hub_id:
-            raise VidseqError(
-                f"{name!r} is neither a pretrained timm model nor a folder. Try {DEFAULT_BACKBONE}."
-            )
+            raise VidseqError(f"{name!r} is neither a pretrained timm model nor a folder. Try {DEFAULT_BACKBONE}.")
         return config.hf_hub_id
     return f"timm/{name}"
 
@@ -69,9 +67,7 @@ def backbone_weights(name: str, size: int | None, catalog: Catalog) -> Weights:
 
 def language_weights(name: str, catalog: Catalog) -> Weights:
     folder = locate(name, (*_FILES, "tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json"))
-    return Weights(
-        name=_lasting(name), architecture="transformers", sha256=catalog.fingerprint(folder / _FILES[1])
-    )
+    return Weights(name=_lasting(name), architecture="transformers", sha256=catalog.fingerprint(folder / _FILES[1]))
 
 
 def verified_folder(weights: Weights) -> Path:

@@ -38,9 +38,7 @@ def fill(
         try:
             if not draft.redundant:
                 threads = max(1, workers // len(folders))
-                frames = read_frames(
-                    source.path, source.rate, threads=threads, keep_partial=source.keep_partial
-                )
+                frames = read_frames(source.path, source.rate, threads=threads, keep_partial=source.keep_partial)
                 for frame, pair in choose(frames, record.every, step=record.settings.step):
                     if frame.index >= resume_at and pair[1].index == frame.index + record.settings.step:
                         yield _Step(draft, pair)
@@ -49,10 +47,7 @@ def fill(
             yield _Step(draft, error=error)
 
     try:
-        with (
-            closing(merged(steps, folders, workers)) as stream,
-            closing(mapped(_solve, stream, workers)) as solved,
-        ):
+        with closing(merged(steps, folders, workers)) as stream, closing(mapped(_solve, stream, workers)) as solved:
             for draft, pair, error, crc32 in solved:
                 drafts[draft] = drafts[draft] or error
                 if pair is None:

@@ -29,11 +29,7 @@ class FlowRecord(BaseModel):
     crc32: list[int] = []  # one for each pair, over its files
 
     def covers(self, wanted: "FlowRecord") -> bool:
-        return (self.fingerprint, self.settings, self.every) == (
-            wanted.fingerprint,
-            wanted.settings,
-            wanted.every,
-        )
+        return (self.fingerprint, self.settings, self.every) == (wanted.fingerprint, wanted.settings, wanted.every)
 
 
 def read_record(folder: Path) -> FlowRecord | None:
@@ -65,9 +61,7 @@ class FlowFolder:
             stems = [file.stem for file in frame_files(self.source.path)] if self.source.path.is_dir() else []
             self._stems = stems if len({stem.casefold() for stem in stems}) == len(stems) else []
         second = index + settings.step
-        return [
-            f"flow_image_{self._stems[second] if second < len(self._stems) else f'{second:06d}'}.{settings.format}"
-        ]
+        return [f"flow_image_{self._stems[second] if second < len(self._stems) else f'{second:06d}'}.{settings.format}"]
 
     def open(self) -> bool:
         """Whether the folder holds this very flow."""
@@ -79,9 +73,7 @@ class FlowFolder:
 
     def is_whole(self) -> bool:
         present = {path.name for path in self.path.iterdir()}
-        return all(
-            present.issuperset(self.names(k * self.record.every)) for k in range(len(self.record.crc32))
-        )
+        return all(present.issuperset(self.names(k * self.record.every)) for k in range(len(self.record.crc32)))
 
     def read(self, index: int) -> list[bytes] | None:
         """The files of one pair, if they are here and unharmed."""
@@ -97,9 +89,7 @@ class FlowFolder:
             ours = (self.path / _RECORD).exists()
             for path in self.path.iterdir() if self.path.is_dir() else [self.path]:
                 if not (ours and path.is_file() and path.name.startswith(("flow_", _RECORD, "."))):
-                    raise VidseqError(
-                        f"{path} is in the way, and vidseq did not write it. Move it, or change --out."
-                    )
+                    raise VidseqError(f"{path} is in the way, and vidseq did not write it. Move it, or change --out.")
 
 
 class Draft:

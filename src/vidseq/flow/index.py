@@ -22,9 +22,7 @@ class FlowIndex:
             self._root.mkdir(parents=True, exist_ok=True)
             inside = folder.path.is_relative_to(self._root.parent)
             place = os.path.relpath(folder.path, self._root) if inside else str(folder.path)
-            self._entry(folder.source, folder.record.settings).write_text(
-                json.dumps([place, folder.record.every])
-            )
+            self._entry(folder.source, folder.record.settings).write_text(json.dumps([place, folder.record.every]))
 
     def find(self, source: Source, settings: FlowSettings) -> FlowFolder | None:
         with suppress(OSError, ValueError):

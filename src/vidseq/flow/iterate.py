@@ -4,32 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from vidseq.flow.grid import (
-    GX,
-    GY,
-    INVERSE,
-    PLANES,
-    PUX,
-    PUY,
-    PVX,
-    PVY,
-    REST,
-    U,
-    V,
-    inlined,
-    kernel,
-    pitch,
-    row_start,
-)
+from vidseq.flow.grid import GX, GY, INVERSE, PLANES, PUX, PUY, PVX, PVY, REST, U, V, inlined, kernel, pitch, row_start
 from vidseq.flow.simd import LANES, load, lower, sqrt, store, upper
 
 _TAU = 0.25
 
 
 @inlined
-def _primal_row(
-    grid: np.ndarray, row: int, width: int, limit: np.float32, theta: np.float32, moved: Any
-) -> Any:
+def _primal_row(grid: np.ndarray, row: int, width: int, limit: np.float32, theta: np.float32, moved: Any) -> Any:
     """Threshold the data term and add the duals' divergence. Adds the squared change to `moved`."""
     step = pitch(width)
     above = -PLANES * step
@@ -50,9 +32,7 @@ def _primal_row(
 
 
 @inlined
-def _dual_row(
-    grid: np.ndarray, row: int, under: int, width: int, rate: np.float32, has_right: np.ndarray
-) -> None:
+def _dual_row(grid: np.ndarray, row: int, under: int, width: int, rate: np.float32, has_right: np.ndarray) -> None:
     step = pitch(width)
     for x in range(0, width, LANES):
         at = row + x
@@ -85,17 +65,8 @@ def iterate(
         for n in range(max(0, front - height), min(count, front + 1)):
             y = front - n
             if y < height:
-                total = _primal_row(
-                    grid, row_start(y, width), width, limit, np.float32(theta), load(moved, n * LANES)
-                )
+                total = _primal_row(grid, row_start(y, width), width, limit, np.float32(theta), load(moved, n * LANES))
                 store(moved, n * LANES, total)
             if y > 0:
-                _dual_row(
-                    grid,
-                    row_start(y - 1, width),
-                    row_start(min(y, height - 1), width),
-                    width,
-                    rate,
-                    has_right,
-                )
+                _dual_row(grid, row_start(y - 1, width), row_start(min(y, height - 1), width), width, rate, has_right)
     return moved[-LANES:].sum() / (height * width)

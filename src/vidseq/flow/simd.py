@@ -75,9 +75,7 @@ def store_folded(_: Any, array: Any, at: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total = args[2]
         for half in (8, 4):
-            total = builder.fadd(
-                _pick(builder, total, range(half)), _pick(builder, total, range(half, 2 * half))
-            )
+            total = builder.fadd(_pick(builder, total, range(half)), _pick(builder, total, range(half, 2 * half)))
         builder.store(total, _address(context, builder, signature, args, 4), align=4)
 
     return types.void(array, types.intp, vector), build
@@ -126,9 +124,7 @@ def _llvm(name: str) -> Any:
     def apply(_: Any, a: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             kind = ir.FunctionType(_FLOATS, [_FLOATS])
-            return builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32"), args
-            )
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32"), args)
 
         return vector(vector), build
 

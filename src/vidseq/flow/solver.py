@@ -125,13 +125,7 @@ def _refine(
 
 @kernel
 def _converge(
-    grid: np.ndarray,
-    height: int,
-    width: int,
-    most: int,
-    weight: float,
-    tolerance: float,
-    has_right: np.ndarray,
+    grid: np.ndarray, height: int, width: int, most: int, weight: float, tolerance: float, has_right: np.ndarray
 ) -> None:
     """OpenCV's inner loops, with their stopping test."""
     done, count = 0, 1

@@ -59,9 +59,7 @@ def _cubic(t: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @kernel
-def linearise(
-    grid: np.ndarray, first: np.ndarray, second: np.ndarray, height: int, width: int, blend: float
-) -> None:
+def linearise(grid: np.ndarray, first: np.ndarray, second: np.ndarray, height: int, width: int, blend: float) -> None:
     """Fill the data term from two sample tables.
 
     `blend` is the first frame's share of the gradient. When it is above zero, pixels that leave the frame

@@ -25,12 +25,7 @@ def probe(path: Path, folder_rate: float = 25.0) -> MediaInfo:
 
 
 def read_frames(
-    path: Path,
-    folder_rate: float = 25.0,
-    *,
-    threads: int = 1,
-    keep_partial: bool = False,
-    seek_seconds: float = 0.0,
+    path: Path, folder_rate: float = 25.0, *, threads: int = 1, keep_partial: bool = False, seek_seconds: float = 0.0
 ) -> Iterator[Frame]:
     """Yield the frames in playing order, all at the size of the first.
 

@@ -12,9 +12,7 @@ class Choice(NamedTuple):
     pair: tuple[Frame, Frame]  # the last frames repeat the last pair; a lone frame pairs with itself
 
 
-def choose(
-    frames: Iterable[Frame], every: int = 1, fps: float | None = None, step: int = 1
-) -> Iterator[Choice]:
+def choose(frames: Iterable[Frame], every: int = 1, fps: float | None = None, step: int = 1) -> Iterator[Choice]:
     """Every `every`-th frame or, given `fps`, the frame nearest to each tick, repeated if the source is slower."""
     tick = 0
     for choice, until in _paired(frames, step):

@@ -95,9 +95,7 @@ def _read_ntu(path: Path) -> np.ndarray:
             for position in range(int(next(lines)[0])):
                 body = next(lines)[0]
                 joints = np.array([next(lines)[:3] for _ in range(int(next(lines)[0]))], float)
-                frames[-1][f"{body}+{position}" if body in frames[-1] else body] = joints.reshape(
-                    _NTU_JOINTS, 3
-                )
+                frames[-1][f"{body}+{position}" if body in frames[-1] else body] = joints.reshape(_NTU_JOINTS, 3)
     except StopIteration:
         raise UnreadableError(path, f"cut short in frame {len(frames)}") from None
     except ValueError:
@@ -119,9 +117,7 @@ def _read_delimited(path: Path) -> np.ndarray:
     from vidseq.datasets.textfile import read_text
 
     try:
-        lines = [
-            (number, line) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()
-        ]
+        lines = [(number, line) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
         delimiter = next((mark for mark in "\t;," if lines and mark in lines[-1][1]), ",")
         rows = [(number, next(csv.reader([line], delimiter=delimiter))) for number, line in lines]
     except (VidseqError, csv.Error):
@@ -135,14 +131,10 @@ def _read_delimited(path: Path) -> np.ndarray:
     series = np.empty((len(rows), len(columns)))
     for step, (number, cells) in zip(series, rows, strict=True):
         if len(cells) != len(first):
-            raise UnreadableError(
-                path, f"line {number} has {len(cells)} cells, and the first has {len(first)}"
-            )
+            raise UnreadableError(path, f"line {number} has {len(cells)} cells, and the first has {len(first)}")
         values = [_number(cells[i]) for i in columns]
         if None in values:
-            raise UnreadableError(
-                path, f"line {number}: {cells[columns[values.index(None)]]!r} is not a number"
-            )
+            raise UnreadableError(path, f"line {number}: {cells[columns[values.index(None)]]!r} is not a number")
         step[:] = values
     return series
 

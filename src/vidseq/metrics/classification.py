@@ -61,9 +61,7 @@ def score_labels(scores: np.ndarray, targets: np.ndarray, thresholds: np.ndarray
     return _as_scores(_class_means(scores, _decide(scores, truth, thresholds), truth), truth)
 
 
-def precision_recall(
-    scores: np.ndarray, targets: np.ndarray, thresholds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def precision_recall(scores: np.ndarray, targets: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each class's precision and recall, both (C,), and 0 where undefined."""
     scores, truth = _label_arrays(scores, targets)
     return _precision_recall(_decide(scores, truth, thresholds), truth)
@@ -82,14 +80,10 @@ def _class_arrays(probabilities: np.ndarray, targets: np.ndarray) -> tuple[np.nd
     """The scores as float64 and the targets as one-hot booleans, both (N, C)."""
     scores, targets = np.asarray(probabilities, np.float64), np.asarray(targets)
     if scores.ndim != 2 or not scores.size or targets.shape != scores.shape[:1]:
-        raise VidseqError(
-            f"Expected (N, C) scores and (N,) targets, but got {scores.shape} and {targets.shape}."
-        )
+        raise VidseqError(f"Expected (N, C) scores and (N,) targets, but got {scores.shape} and {targets.shape}.")
     truth = targets[:, None] == np.arange(scores.shape[1])
     if len(unknown := targets[~truth.any(axis=1)]):
-        raise VidseqError(
-            f"Target {unknown[0]} is not one of the model's classes, 0 to {scores.shape[1] - 1}."
-        )
+        raise VidseqError(f"Target {unknown[0]} is not one of the model's classes, 0 to {scores.shape[1] - 1}.")
     return scores, truth
 
 

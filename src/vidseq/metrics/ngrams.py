@@ -65,9 +65,7 @@ class ReferenceNgrams:
             raise ValueError(f"{len(owners)} items for {len(candidates)} candidates")
         lengths = _lengths(candidates)
         overlaps = []
-        for row_keys, (_, counts) in zip(
-            self._row_keys, _count(candidates, lengths, self._known), strict=True
-        ):
+        for row_keys, (_, counts) in zip(self._row_keys, _count(candidates, lengths, self._known), strict=True):
             keys = owners[counts.sentence] << _SHIFT | counts.gram
             first = np.searchsorted(row_keys, keys)
             found = np.searchsorted(row_keys, keys, side="right") - first

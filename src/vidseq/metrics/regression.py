@@ -14,9 +14,7 @@ def score_values(predicted: ArrayLike, true: ArrayLike) -> dict[str, Score]:
     """
     guess, truth = np.asarray(predicted, np.float64), np.asarray(true, np.float64)
     if not guess.size or guess.ndim not in (1, 2) or truth.ndim not in (1, 2) or not truth.size:
-        raise VidseqError(
-            f"Expected (N,) or (N, outputs) with N > 0, but got {guess.shape} and {truth.shape}."
-        )
+        raise VidseqError(f"Expected (N,) or (N, outputs) with N > 0, but got {guess.shape} and {truth.shape}.")
     guess, truth = guess.reshape(len(guess), -1), truth.reshape(len(truth), -1)
     if guess.shape != truth.shape:
         raise VidseqError(f"Predictions {guess.shape} and true values {truth.shape} must have one shape.")
@@ -24,9 +22,7 @@ def score_values(predicted: ArrayLike, true: ArrayLike) -> dict[str, Score]:
         raise VidseqError("Some values are NaN or infinite. Check the targets, and that training converged.")
     columns = [_score_column(*pair) for pair in zip(guess.T, truth.T, strict=True)]
     return {
-        name: Score(
-            float(np.mean([column[name] for column in columns])), len(truth), f"outputs:{len(columns)}"
-        )
+        name: Score(float(np.mean([column[name] for column in columns])), len(truth), f"outputs:{len(columns)}")
         for name in columns[0]
     }
 

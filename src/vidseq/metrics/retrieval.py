@@ -13,9 +13,7 @@ def score_retrieval(scores: np.ndarray, relevant: np.ndarray) -> dict[str, Score
     """
     scores, relevant = np.asarray(scores), np.asarray(relevant, bool)
     if scores.ndim != 2 or scores.shape != relevant.shape:
-        raise VidseqError(
-            f"Scores {scores.shape} and relevance {relevant.shape} must both be (texts, images)."
-        )
+        raise VidseqError(f"Scores {scores.shape} and relevance {relevant.shape} must both be (texts, images).")
     if not relevant.any():
         raise VidseqError("Retrieval cannot be scored, because no text belongs to any image.")
     results = {}

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from math import prod
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,9 +24,7 @@ class SeriesEncoder(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         widths = [3 * prod(shape), 64, self.width, self.width]
-        self.convolutions = nn.ModuleList(
-            nn.Conv1d(a, b, 5, stride=2, padding=2) for a, b in pairwise(widths)
-        )
+        self.convolutions = nn.ModuleList(nn.Conv1d(a, b, 5, stride=2, padding=2) for a, b in pairwise(widths))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for width in widths[1:])
         self.dropout = ChannelDropout(0.1)
 
@@ -108,7 +107,7 @@ class PixelEncoder(nn.Module):
         return [Stream(tap.unflatten(0, stream.mask.shape), stream.mask) for tap in taps]
 
 
-ENCODERS = {
+ENCODERS: dict[str, Any] = {
     "series": SeriesEncoder,
     "words": WordEncoder,
     "log-mel": SpectrogramEncoder,

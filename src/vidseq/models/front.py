@@ -68,9 +68,7 @@ class Front(nn.Module):
         shapes = []
         for spec, shape in ((i.spec, i.shape) for i in plan.inputs):
             channels = shape if spec.encoder == "series" else shape[-1:]
-            self.scalers.append(
-                nn.Identity() if spec.encoder in ("words", "slots") else Standardise(channels)
-            )
+            self.scalers.append(nn.Identity() if spec.encoder in ("words", "slots") else Standardise(channels))
             encoder = ENCODERS[spec.encoder](shape) if spec.encoder in ENCODERS else None
             self.encoders.append(encoder or nn.Identity())
             shapes.append((encoder.width,) if encoder else shape)
@@ -97,7 +95,7 @@ class Front(nn.Module):
     def needs(self) -> dict[str, Shape]:
         """The inputs that a batch must hold, each with the shape of one step."""
         tuned = self.plan.tuned_inputs if self.backbones else []
-        needs = {}
+        needs: dict[str, Shape] = {}
         for spec, shape in ((i.spec, i.shape) for i in self.plan.inputs):
             side = spec.weights.size or 0 if spec.weights else 0
             needs |= {raw_label(spec.input): (side, side, 3)} if spec.input in tuned else {spec.label: shape}
@@ -121,10 +119,7 @@ class Front(nn.Module):
     def join(self, taps: list[list[Stream]]) -> list[Stream]:
         # A linear layer on the joined inputs is the sum of a projection of each.
         joined = (concatenate([taps[k][-1] for k in members]) for members in self._layers)
-        return [
-            Stream(project(values), mask)
-            for project, (values, mask) in zip(self.projections, joined, strict=True)
-        ]
+        return [Stream(project(values), mask) for project, (values, mask) in zip(self.projections, joined, strict=True)]
 
 
 def concatenate(streams: Sequence[Stream]) -> Stream:
@@ -132,10 +127,7 @@ def concatenate(streams: Sequence[Stream]) -> Stream:
     if len(streams) == 1:
         return streams[0]
     longest = torch.stack([stream.mask.sum(1) for stream in streams]).amax(0)
-    mask = (
-        torch.arange(max(stream.mask.shape[1] for stream in streams), device=longest.device)
-        < longest[:, None]
-    )
+    mask = torch.arange(max(stream.mask.shape[1] for stream in streams), device=longest.device) < longest[:, None]
     return Stream(torch.cat([stretch(stream, mask) for stream in streams], -1), mask)
 
 

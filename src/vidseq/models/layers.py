@@ -26,17 +26,12 @@ def last_step(mask: Tensor) -> Tensor:
     return mask & ~nn.functional.pad(mask[:, 1:], (0, 1))
 
 
-def run_recurrent(network: nn.RNNBase, values: Tensor, mask: Tensor) -> Tensor:
+def run_recurrent(network: nn.Module, values: Tensor, mask: Tensor) -> Tensor:
     """(B, T, D) to (B, T, H). Only a backward direction would see the padding, so only then is it packed."""
-    # Under autocast, the CPU's recurrent kernels are slower than in float32 and lack some cells.
-    with torch.autocast("cpu", enabled=False):
-        values = values.float()
-        if not network.bidirectional or mask.all():
-            return network(values)[0]
-        packed = pack_padded_sequence(
-            values, mask.sum(1).clamp(min=1).cpu(), batch_first=True, enforce_sorted=False
-        )
-        return pad_packed_sequence(network(packed)[0], batch_first=True, total_length=values.shape[1])[0]
+    if not network.bidirectional or mask.all():
+        return network(values)[0]
+    packed = pack_padded_sequence(values, mask.sum(1).clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
+    return pad_packed_sequence(network(packed)[0], batch_first=True, total_length=values.shape[1])[0]
 
 
 def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,6 +39,18 @@ def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     keep_new, keep_old, new, show = gates.chunk(4, -1)
     cell = keep_old.sigmoid() * cell + keep_new.sigmoid() * new.tanh()
     return show.sigmoid() * cell.tanh(), cell
+
+
+class Dropout(nn.Dropout):
+    """On the CPU, torch's own spends a whole random number on each value. This spends a byte."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training or not self.p or not values.is_cpu:
+            return super().forward(values)
+        draws = torch.empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
+        level = min(255, round(256 * self.p))
+        keep = (draws[: values.numel()].view(values.shape) >= level).to(values.dtype)
+        return values * keep.mul_(256 / (256 - level))
 
 
 class ChannelDropout(nn.Module):
@@ -61,6 +68,23 @@ class ChannelDropout(nn.Module):
             return values
         ones = values.new_ones(len(values), *[1] * (values.ndim - 2), values.shape[-1])
         return values * nn.functional.dropout(ones, self.share)
+
+
+class SceneAndMovement(nn.Module):
+    """(B, T, D) to (B, T, W): one map of the clip's mean, plus another of each frame's offset from it.
+
+    The scene and the person cancel in the offset, and the movement remains. A frozen backbone cannot learn to
+    make that separation itself.
+    """
+
+    def __init__(self, features: int, width: int, scene_dropout: float, movement_dropout: float) -> None:
+        super().__init__()
+        self.scene = nn.Sequential(ChannelDropout(scene_dropout), nn.Linear(features, width))
+        self.movement = nn.Sequential(ChannelDropout(movement_dropout), nn.Linear(features, width))
+
+    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+        mean = masked_mean(values, mask)[:, None]
+        return self.scene(mean) + 2 * self.movement(values - mean)
 
 
 class AdditiveAttention(nn.Module):

@@ -24,10 +24,7 @@ MODELS: dict[Task, dict[str, str]] = {
         "visual-attention": "action.visual_attention:VisualAttention",
         "multi-lstm": "action.multi_lstm:MultiLstm",
     },
-    "caption": {
-        "lrcn": "caption.lrcn:Lrcn",
-        "attend": "caption.attend:Attend",
-    },
+    "caption": {"lrcn": "caption.lrcn:Lrcn", "attend": "caption.attend:Attend"},
     "describe": {
         "crf-prob": "describe.decoders:CrfProb",
         "crf-max": "describe.decoders:CrfMax",
@@ -41,12 +38,8 @@ def model_class(task: Task, name: str) -> Any:
     """A model from the table, or the user's own as `package.module:Class`."""
     if name not in MODELS[task] and ":" not in name:
         raise VidseqError(f"There is no {task} model {name!r}. Choose from {', '.join(MODELS[task])}.")
-    module, _, attribute = (
-        f"vidseq.models.{MODELS[task][name]}" if name in MODELS[task] else name
-    ).partition(":")
+    module, _, attribute = (f"vidseq.models.{MODELS[task][name]}" if name in MODELS[task] else name).partition(":")
     try:
         return getattr(import_module(module), attribute)
     except (ModuleNotFoundError, AttributeError) as error:
-        raise VidseqError(
-            f"Cannot load the model {name}: {error}. Install it, or add it to PYTHONPATH."
-        ) from error
+        raise VidseqError(f"Cannot load the model {name}: {error}. Install it, or add it to PYTHONPATH.") from error

@@ -52,9 +52,7 @@ class Catalog:
     def __init__(self, path: Path | None) -> None:
         self._path = path
 
-    def sources(
-        self, paths: Iterable[Path], folder_rate: float, workers: int
-    ) -> dict[Path, Source | UnreadableError]:
+    def sources(self, paths: Iterable[Path], folder_rate: float, workers: int) -> dict[Path, Source | UnreadableError]:
         known = self._load()
         stamps = {path: _stamp(path, folder_rate) for path in paths}
         found: dict[Path, Source | UnreadableError] = {

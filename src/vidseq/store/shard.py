@@ -46,12 +46,7 @@ def require_format(found: int, known: int, path: Path) -> None:
 
 
 def write_shard(
-    folder: Path,
-    spec: FeatureSpec,
-    units: Sequence[Unit],
-    features: np.ndarray,
-    times: np.ndarray,
-    made_on: str,
+    folder: Path, spec: FeatureSpec, units: Sequence[Unit], features: np.ndarray, times: np.ndarray, made_on: str
 ) -> None:
     import h5py
 
@@ -101,9 +96,7 @@ class Shard:
         """The features (rows, ...) and their times (rows,), mapped rather than read."""
         if not self._checked and (fault := self.fault()):
             atomic.remove(self.folder)
-            raise VidseqError(
-                f"{self.path} {fault}, and was dropped. Run the command again to extract it anew."
-            )
+            raise VidseqError(f"{self.path} {fault}, and was dropped. Run the command again to extract it anew.")
         self._checked = True
         return _map(self)
 

@@ -27,7 +27,7 @@ class FlowSettings(Frozen):
     size: PositiveInt | None = 256  # the longest allowed short side; None is the native size
     scale: PositiveFloat = 16.0  # grey levels for each pixel of motion
     bound: PositiveFloat = 20.0  # the motion at which denseflow's format saturates
-    quality: int = Field(95, ge=1, le=100)
+    quality: int = Field(default=95, ge=1, le=100)
     step: PositiveInt = 1
     solver: int = 1  # rises whenever a preset's result changes, so that old flow is not reused
 
@@ -54,6 +54,7 @@ class FeatureSpec(Frozen):
     fps: PositiveFloat | None = None
     flow: FlowSettings | None = None
     flow_gain: float = 1.0
+    layout: str | None = None  # of imported features
 
     @property
     def key(self) -> str:
@@ -63,9 +64,7 @@ class FeatureSpec(Frozen):
     def label(self) -> str:
         """The name of this input to a network: `rgb`, `rgb.fc6`, `flow.grid7`."""
         return (
-            self.input
-            + (f".{self.layer}" if self.layer != "last" else "")
-            + (f".grid{self.grid}" if self.grid else "")
+            self.input + (f".{self.layer}" if self.layer != "last" else "") + (f".grid{self.grid}" if self.grid else "")
         )
 
     def retimed(self, source_rate: float, trained_rate: float | None) -> "FeatureSpec":
@@ -73,6 +72,4 @@ class FeatureSpec(Frozen):
         if not source_rate or not trained_rate or 1 / _SAME_RATE < source_rate / trained_rate < _SAME_RATE:
             return self
         gain = round(source_rate / trained_rate, 2) if self.flow else 1.0
-        return self.model_copy(
-            update={"every": 1, "fps": self.fps or trained_rate / self.every, "flow_gain": gain}
-        )
+        return self.model_copy(update={"every": 1, "fps": self.fps or trained_rate / self.every, "flow_gain": gain})

@@ -33,9 +33,7 @@ class Stored:
         if start > times[-1] + max(1.0, np.diff(times[-2:]).sum()):
             return None
         low = min(int(np.searchsorted(times, start - 1e-6)), len(times) - 1)
-        high = max(
-            low + 1, int(np.searchsorted(times, np.inf if end_seconds is None else end_seconds - 1e-6))
-        )
+        high = max(low + 1, int(np.searchsorted(times, np.inf if end_seconds is None else end_seconds - 1e-6)))
         pieces = [
             (shard, max(first, first + low - at), min(end, first + high - at))
             for (shard, first, end), at in zip(self._pieces, self._starts.tolist(), strict=False)
@@ -124,9 +122,7 @@ class Store:
         """The spec's folder, ready for shards."""
         folder = self.folder(spec)
         if not (folder / "spec.json").exists():
-            atomic.write_text(
-                folder / "spec.json", json.dumps({"format": FORMAT, "spec": spec.model_dump()}, indent=1)
-            )
+            atomic.write_text(folder / "spec.json", json.dumps({"format": FORMAT, "spec": spec.model_dump()}, indent=1))
         atomic.sweep(folder)
         return folder
 

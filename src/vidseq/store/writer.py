@@ -40,9 +40,7 @@ class Writer:
         self._flush()
         self._store.refresh()
 
-    def add(
-        self, spec: FeatureSpec, fingerprint: str, start: int, values: np.ndarray, times: list[float]
-    ) -> None:
+    def add(self, spec: FeatureSpec, fingerprint: str, start: int, values: np.ndarray, times: list[float]) -> None:
         """Rows (n, ...) that follow those already added for this source."""
         if self._bytes > _FLUSH_BYTES or time.monotonic() - self._flushed > _FLUSH_SECONDS:
             self._flush()
@@ -79,12 +77,5 @@ class Writer:
             ]
             features = np.concatenate([block for _, run in runs for block in run.blocks])
             seconds = np.array([time for _, run in runs for time in run.times], "<f8")
-            write_shard(
-                self._store.register(spec),
-                spec,
-                units,
-                np.ascontiguousarray(features),
-                seconds,
-                self._made_on,
-            )
+            write_shard(self._store.register(spec), spec, units, np.ascontiguousarray(features), seconds, self._made_on)
         self._bytes, self._flushed = 0, time.monotonic()

@@ -15,9 +15,7 @@ _PUNCTUATION = {"''", "'", "``", "`", '"', ".", "?", "!", ",", ":", ";", "-", "-
 _SYMBOLS = {"£": "#", "€": "$", "¢": "cents", "¼": "1/4", "½": "1/2", "¾": "3/4", "⅓": "1/3", "⅔": "2/3"}
 _SPELLINGS = BRACKETS | _SYMBOLS
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&nbsp;": '"'}
-_TYPOGRAPHY = str.maketrans(
-    {"\u00ad": "", "‘": "`", "‛": "`"} | dict.fromkeys("“”«»‹›–—―…「」『』\u200b\ufeff", '"')
-)
+_TYPOGRAPHY = str.maketrans({"\u00ad": "", "‘": "`", "‛": "`"} | dict.fromkeys("“”«»‹›–—―…「」『』\u200b\ufeff", '"'))
 
 _ABBREVIATIONS = (
     "adj|adm|adv|al|ala|alex|apr|ariz|assn|assoc|asst|atty|attys|aug|ave|bhd|bldg|blvd|brig|bros|calif|"

@@ -27,9 +27,7 @@ class Vocabulary:
         """Keep the words seen `min_count` times, commonest first. None suits the threshold to the data."""
         counts = Counter(chain.from_iterable(sentences))
         if not counts:
-            raise VidseqError(
-                "The training captions hold no words. Check which column is read as the caption."
-            )
+            raise VidseqError("The training captions hold no words. Check which column is read as the caption.")
         if min_count is None:
             min_count = _suitable_threshold(counts)
         words = [word for word, count in counts.items() if count >= min_count]

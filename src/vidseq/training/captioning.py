@@ -25,9 +25,7 @@ _SAMPLES = 5
 
 
 class Likelihood(Objective):
-    def __init__(
-        self, writer: Writer, train: Sequence[Example], val: Sequence[Example], placement: Placement
-    ) -> None:
+    def __init__(self, writer: Writer, train: Sequence[Example], val: Sequence[Example], placement: Placement) -> None:
         self.writer, self.train, self.val, self.placement = writer, train, val, placement
         self.decodes = bool(writer.front.backbones)
         most = 2 * writer.plan.settings.max_words
@@ -38,7 +36,7 @@ class Likelihood(Objective):
     def epoch(self, batch_size: int, rng: np.random.Generator) -> Sequence[np.ndarray]:
         """Batches of about one length waste no work on padding."""
         lengths = np.array([len(words) for _, words in self.pairs]) + rng.uniform(0, 2, self.count)
-        batches = chunks(np.argsort(lengths), batch_size)  # type: ignore[arg-type]
+        batches = chunks(np.argsort(lengths), batch_size)
         return [batches[k] for k in rng.permutation(len(batches))]
 
     def load(self, batch: np.ndarray) -> tuple[Batch, Tensor]:
@@ -71,9 +69,7 @@ class Likelihood(Objective):
 class SelfCritical(Likelihood):
     """Rennie et al. (2017), with the other samples' mean reward as the baseline."""
 
-    def __init__(
-        self, writer: Writer, train: Sequence[Example], val: Sequence[Example], placement: Placement
-    ) -> None:
+    def __init__(self, writer: Writer, train: Sequence[Example], val: Sequence[Example], placement: Placement) -> None:
         super().__init__(writer, train, val, placement)
         self.count = len(train)
         # END counts as a word, or sentences would learn to stop after "with a".
@@ -84,9 +80,7 @@ class SelfCritical(Likelihood):
         return Objective.epoch(self, batch_size, rng)
 
     def load(self, batch: np.ndarray) -> tuple[Batch, Tensor]:
-        return self.writer.load([self.train[k] for k in batch], self.placement.device), torch.from_numpy(
-            batch
-        )
+        return self.writer.load([self.train[k] for k in batch], self.placement.device), torch.from_numpy(batch)
 
     def loss(self, loaded: tuple[Batch, Tensor]) -> Tensor:
         (batch, owners), captioner = loaded, self.writer.captioner
@@ -114,9 +108,7 @@ class _Contrast(Objective):
         return self.embedding.loss(self.vectors[list(owners)], padded(sentences, self.vectors.device))
 
 
-def train_writer(
-    plan: WriterPlan, train: Sequence[Example], val: Sequence[Example], trainer: Trainer
-) -> Writer:
+def train_writer(plan: WriterPlan, train: Sequence[Example], val: Sequence[Example], trainer: Trainer) -> Writer:
     trainer.seeded("writer")
     writer, settings, placement = Writer(plan), plan.settings, trainer.placement
     held_out = None
@@ -138,11 +130,7 @@ def train_writer(
         writer.front.add_backbones()
         trainer.fit("tuning", decoder, Likelihood(writer, train, val, placement), settings.tuning())
     if settings.critical_epochs:
-        changes = {
-            "epochs": settings.critical_epochs,
-            "learning_rate": settings.critical_learning_rate,
-            "min_steps": 0,
-        }
+        changes = {"epochs": settings.critical_epochs, "learning_rate": settings.critical_learning_rate, "min_steps": 0}
         critical = settings.model_copy(
             update={**changes, "batch_size": settings.tune_batch_size if plan.front.finetune else 32}
         )
@@ -151,16 +139,10 @@ def train_writer(
     vectors = mean_vectors(train, plan.vectors)
     writer.embedding.scaler.fit(vectors)
     contrast = LoopSettings(
-        epochs=settings.embedding_epochs,
-        min_steps=settings.min_steps // 3,
-        batch_size=512,
-        learning_rate=3e-3,
+        epochs=settings.embedding_epochs, min_steps=settings.min_steps // 3, batch_size=512, learning_rate=3e-3
     )
     trainer.fit(
-        "embedding",
-        writer.embedding,
-        _Contrast(writer, likelihood.pairs, vectors.to(placement.device)),
-        contrast,
+        "embedding", writer.embedding, _Contrast(writer, likelihood.pairs, vectors.to(placement.device)), contrast
     )
     writer.to(placement.device).eval()
     if len(val) > 1:

@@ -14,23 +14,17 @@ History = list[dict[str, float]]
 
 
 def snapshot(model: nn.Module) -> Weights:
-    return {
-        name: value.detach().to("cpu", copy=True).contiguous() for name, value in model.state_dict().items()
-    }
+    return {name: value.detach().to("cpu", copy=True).contiguous() for name, value in model.state_dict().items()}
 
 
-def save(
-    path: Path, history: History, best: Weights, live: tuple[nn.Module, torch.optim.Optimizer] | None
-) -> None:
+def save(path: Path, history: History, best: Weights, live: tuple[nn.Module, torch.optim.Optimizer] | None) -> None:
     """Without `live` the phase is over, and only its result is kept."""
     tensors = {f"best/{name}": value for name, value in best.items()}
     if live:
         model, optimizer = live
         tensors |= {f"model/{name}": value for name, value in snapshot(model).items()}
         for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {
-                f"optimizer/{index}/{name}": value.cpu().contiguous() for name, value in state.items()
-            }
+            tensors |= {f"optimizer/{index}/{name}": value.cpu().contiguous() for name, value in state.items()}
     atomic.write_bytes(path, safetensors.torch.save(tensors, {"history": json.dumps(history)}))
 
 

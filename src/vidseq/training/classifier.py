@@ -48,9 +48,7 @@ class ActionPlan(BaseModel):
             return {}
         fused = {name: score.value for name, score in self.targets.score(self.fuse(streams), truth).items()}
         first = next(iter(fused))
-        return fused | {
-            f"{first}_{name}": own[first] for name, own in self.stream_metrics(streams, truth).items()
-        }
+        return fused | {f"{first}_{name}": own[first] for name, own in self.stream_metrics(streams, truth).items()}
 
 
 class Classifier(nn.Module):
@@ -66,9 +64,7 @@ class Classifier(nn.Module):
             if member.plan.front.tuned_inputs:
                 member.network.front.add_backbones()
         return cls(
-            plan,
-            members,
-            Searched(plan.search, plan.targets, [plan.search.architecture]) if plan.search else None,
+            plan, members, Searched(plan.search, plan.targets, [plan.search.architecture]) if plan.search else None
         )
 
     def times(self, example: Example) -> np.ndarray:
@@ -85,10 +81,7 @@ class Classifier(nn.Module):
         rows = [len(self.times(e)) if self.plan.targets.per_frame else 1 for e in examples]
         streams = [
             np.concatenate(
-                [
-                    s[np.arange(n) * len(s) // n]
-                    for s, n in zip(member.scores(examples, placement), rows, strict=True)
-                ]
+                [s[np.arange(n) * len(s) // n] for s, n in zip(member.scores(examples, placement), rows, strict=True)]
             )
             for member in self.members
         ]
@@ -111,9 +104,7 @@ def calibrate(plan: ActionPlan, settings: FusionSettings, streams: np.ndarray, t
     """Set the fusion weights and the thresholds from the streams' scores on validation data."""
     kind = plan.targets.kind
     if kind == "value" and settings.late in ("vote", "learned"):
-        raise VidseqError(
-            f"late={settings.late} combines class scores. For a `value` column use fitted or mean."
-        )
+        raise VidseqError(f"late={settings.late} combines class scores. For a `value` column use fitted or mean.")
     if settings.weights:
         plan.late = fixed_weights(settings.weights, plan.streams)
     elif plan.search and kind != "value":
@@ -122,27 +113,19 @@ def calibrate(plan: ActionPlan, settings: FusionSettings, streams: np.ndarray, t
         known = np.isfinite(truth).all(1)
         plan.late = fit_late(settings.late, streams[:, known], truth[known], kind)
     if len(plan.streams) > 1:
-        shares = ", ".join(
-            f"{name} {weight:.2f}" for name, weight in zip(plan.streams, plan.late.weights, strict=True)
-        )
+        shares = ", ".join(f"{name} {weight:.2f}" for name, weight in zip(plan.streams, plan.late.weights, strict=True))
         progress.say(f"Fusion weights: {shares}")
     if len(truth):
         plan.targets.fit_thresholds(plan.fuse(streams), truth)
 
 
 def train_classifier(
-    plan: ActionPlan,
-    settings: FusionSettings,
-    train: Sequence[Example],
-    val: Sequence[Example],
-    trainer: Trainer,
+    plan: ActionPlan, settings: FusionSettings, train: Sequence[Example], val: Sequence[Example], trainer: Trainer
 ) -> tuple[Classifier, np.ndarray, np.ndarray]:
     """The model, with its streams' scores and the truth on validation data, taken before any refit."""
 
     def fit(examples: Sequence[Example], held_out: Sequence[Example], refit: bool) -> Classifier:
-        members = [
-            train_member(member, plan.targets, examples, held_out, trainer, refit) for member in plan.members
-        ]
+        members = [train_member(member, plan.targets, examples, held_out, trainer, refit) for member in plan.members]
         searched = train_searched(plan.search, members, examples, held_out, trainer) if plan.search else None
         return Classifier(plan, members, searched)
 

@@ -57,9 +57,7 @@ def collate(clips: Sequence[Clip], needs: Mapping[str, Shape], device: torch.dev
         parts = [_rows(clip, label, needs) for clip in clips]
         lengths = np.array([0 if part is None else len(part) for part in parts])
         dtype = np.result_type(np.uint8, *{part.dtype for part in parts if part is not None})
-        values = np.zeros(
-            (len(clips), max(1, lengths.max()), *shape), np.int32 if dtype == np.uint16 else dtype
-        )
+        values = np.zeros((len(clips), max(1, lengths.max()), *shape), np.int32 if dtype == np.uint16 else dtype)
         for row, part in zip(values, parts, strict=True):
             if part is not None:
                 row[: len(part)] = part
@@ -98,13 +96,11 @@ def mean_vectors(examples: Sequence[Example], inputs: Sequence[Input]) -> torch.
         parts = []
         for source in inputs:
             track, width = example.tracks.get(source.spec.label), source.shape[-1]
-            rows = (
-                track[np.arange(0, track.shape[0], -(-track.shape[0] // 512))] if track else np.zeros(width)
-            )
+            rows = track[np.arange(0, track.shape[0], -(-track.shape[0] // 512))] if track else np.zeros(width)
             parts.append(rows.reshape(-1, width).mean(0, dtype=np.float32))
         vectors.append(np.concatenate(parts))
     return torch.from_numpy(np.stack(vectors))
 
 
-def chunks(values: Sequence, size: int) -> list:
+def chunks(values: Sequence | np.ndarray, size: int) -> list:
     return [values[start : start + size] for start in range(0, len(values), size)]

@@ -33,7 +33,7 @@ class Objective:
 
     def epoch(self, batch_size: int, rng: np.random.Generator) -> Sequence[Any]:
         """A light description of each batch."""
-        return chunks(rng.permutation(self.count), batch_size)  # type: ignore[arg-type]
+        return chunks(rng.permutation(self.count), batch_size)
 
     def load(self, batch: Any) -> Any:
         return batch
@@ -85,26 +85,16 @@ class Trainer:
         epochs = max(settings.epochs, math.ceil(settings.min_steps / steps))
         last = max(1, round(until * epochs))
         optimizer = _optimizer(model, settings)
-        scaler = torch.amp.GradScaler(
-            self.placement.device.type, enabled=self.placement.dtype == torch.float16
-        )
-        path = (
-            self.checkpoints / f"{phase.replace(' ', '-')}.safetensors"
-            if self.checkpoints and not quiet
-            else None
-        )
-        history, best, over = (
-            checkpoint.restore(path, model, optimizer) if path and path.exists() else ([], {}, False)
-        )
+        scaler = torch.amp.GradScaler(self.placement.device.type, enabled=self.placement.dtype == torch.float16)
+        path = self.checkpoints / f"{phase.replace(' ', '-')}.safetensors" if self.checkpoints and not quiet else None
+        history, best, over = checkpoint.restore(path, model, optimizer) if path and path.exists() else ([], {}, False)
         saved = -math.inf
         with progress.track(phase, 0 if quiet or over else (last - len(history)) * steps, "steps") as advance:
             while not over:
                 epoch, started = len(history), time.monotonic()
                 batches = objective.epoch(batch_size, self.seeded(phase, epoch))
                 rates = [_rate((epoch + (k + 0.5) / steps) / epochs) for k in range(steps)]
-                loss, waited = self._epoch(
-                    model, objective, batches, optimizer, scaler, rates, settings, advance
-                )
+                loss, waited = self._epoch(model, objective, batches, optimizer, scaler, rates, settings, advance)
                 if not math.isfinite(loss):
                     raise VidseqError(
                         f"The loss became {loss} in epoch {epoch + 1} of {phase}. "
@@ -125,9 +115,7 @@ class Trainer:
                 if path and (over or time.monotonic() - saved > _CHECKPOINT_SECONDS):
                     checkpoint.save(path, history, best, None if over else (model, optimizer))
                     saved = time.monotonic()
-                if not quiet and (
-                    over or history[-1]["seconds"] > 2 or len(history) % max(1, last // 5) == 0
-                ):
+                if not quiet and (over or history[-1]["seconds"] > 2 or len(history) % max(1, last // 5) == 0):
                     progress.say(_describe(phase, len(history), last, row, scores, objective.decodes))
         model.load_state_dict(best)
         model.eval()
@@ -150,9 +138,7 @@ class Trainer:
         """The mean loss, and the seconds spent waiting for data."""
         model.train()
         threaded = objective.decodes or self.placement.device.type != "cpu"
-        loaded: Iterator = (
-            mapped(objective.load, batches, self.workers) if threaded else map(objective.load, batches)
-        )
+        loaded: Iterator = mapped(objective.load, batches, self.workers) if threaded else map(objective.load, batches)
         total, waited = torch.zeros((), device=self.placement.device), 0.0
         for group, rate in zip(chunks(batches, settings.accumulate), rates, strict=True):
             for _ in group:
@@ -185,18 +171,14 @@ def _optimizer(model: nn.Module, settings: LoopSettings) -> torch.optim.Optimize
         if parameter.requires_grad and parameter.numel():
             peak = settings.learning_rate * (settings.backbone_rate if ".backbone." in name else 1)
             groups.setdefault((peak, settings.weight_decay * (parameter.ndim > 1)), []).append(parameter)
-    listed = [
-        {"params": values, "peak": peak, "weight_decay": decay} for (peak, decay), values in groups.items()
-    ]
+    listed = [{"params": values, "peak": peak, "weight_decay": decay} for (peak, decay), values in groups.items()]
     if settings.optimizer == "sgd":
         return torch.optim.SGD(listed, momentum=0.9)
     dense = all(parameter.is_contiguous() for parameter in model.parameters())
     return torch.optim.AdamW(listed, betas=(0.9, 0.98), fused=dense)
 
 
-def _describe(
-    phase: str, epoch: int, last: int, row: dict[str, float], scores: dict[str, float], decodes: bool
-) -> str:
+def _describe(phase: str, epoch: int, last: int, row: dict[str, float], scores: dict[str, float], decodes: bool) -> str:
     parts = [f"loss {row['loss']:.3f}", *(f"validation {name} {value:.3f}" for name, value in scores.items())]
     if decodes:
         parts.append(f"{row['waiting']:.0%} of the time waiting for data")

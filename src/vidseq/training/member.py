@@ -69,14 +69,10 @@ class Member(nn.Module):
             (k, Clip(example, *span))
             for k, example in enumerate(examples)
             if (lead := example.lead(needs))
-            for span in covering_spans(
-                lead.shape[0], length, self.plan.settings.clip_stride or max(1, length // 2)
-            )
+            for span in covering_spans(lead.shape[0], length, self.plan.settings.clip_stride or max(1, length // 2))
         ]
         groups = chunks(windows, self.plan.settings.tune_batch_size if self.network.front.backbones else 64)
-        return mapped(
-            lambda group: (group, collate([clip for _, clip in group], needs, placement.device)), groups, 1
-        )
+        return mapped(lambda group: (group, collate([clip for _, clip in group], needs, placement.device)), groups, 1)
 
     @torch.no_grad()
     def scores(self, examples: Sequence[Example], placement: Placement) -> list[np.ndarray]:
@@ -91,9 +87,7 @@ class Member(nn.Module):
             if self.targets.per_frame:
                 scores = self.targets.activate(self.at_each_frame(output, batch).values)
             else:
-                scores = self.network.head.aggregate(self.targets.activate(output.logits), output.weights)[
-                    :, None
-                ]
+                scores = self.network.head.aggregate(self.targets.activate(output.logits), output.weights)[:, None]
             for (k, clip), values in zip(
                 windows, nn.functional.pad(scores, (0, 1), value=1).cpu().numpy(), strict=True
             ):
@@ -108,7 +102,9 @@ class Member(nn.Module):
         totals: list[Tensor] = []
         counts = torch.zeros(len(examples), 1)
         # An item that lacks the input is shown as an empty clip, which gives the taps' widths.
-        empty = [([], collate([Clip(examples[0])], self.network.front.needs, placement.device))]
+        empty: list[tuple[list, Batch]] = [
+            ([], collate([Clip(examples[0])], self.network.front.needs, placement.device))
+        ]
         for windows, batch in self.sweep(examples, placement) if self.usable(examples) else empty:
             taps, owners = self.network.taps(batch), torch.tensor([k for k, _ in windows], dtype=torch.long)
             totals = totals or [torch.zeros(len(examples), tap.shape[1]) for tap in taps]
@@ -118,15 +114,12 @@ class Member(nn.Module):
 
 
 class _Clips(Objective):
-    def __init__(
-        self, member: Member, train: Sequence[Example], val: Sequence[Example], placement: Placement
-    ) -> None:
+    def __init__(self, member: Member, train: Sequence[Example], val: Sequence[Example], placement: Placement) -> None:
         self.member, self.val, self.placement = member, val, placement
         self.decodes = bool(member.network.front.backbones)
         # Labels in time are seen about once an epoch, however long their video.
         repeats = [
-            -(-len(member.times(e)) // member.plan.clip_length) if member.targets.per_frame else 1
-            for e in train
+            -(-len(member.times(e)) // member.plan.clip_length) if member.targets.per_frame else 1 for e in train
         ]
         self.examples = [example for example, count in zip(train, repeats, strict=True) for _ in range(count)]
         self.count = len(self.examples)
@@ -141,12 +134,9 @@ class _Clips(Objective):
         return chunks(clips, batch_size)
 
     def load(self, batch: list[Clip]) -> tuple[Batch, Tensor]:
-        spans = (
-            slice(clip.start, clip.stop) if self.member.targets.per_frame else slice(1) for clip in batch
-        )
+        spans = (slice(clip.start, clip.stop) if self.member.targets.per_frame else slice(1) for clip in batch)
         truth = [
-            torch.from_numpy(self.truth[clip.example.item.id][span])
-            for clip, span in zip(batch, spans, strict=True)
+            torch.from_numpy(self.truth[clip.example.item.id][span]) for clip, span in zip(batch, spans, strict=True)
         ]
         inputs = collate(batch, self.member.network.front.needs, self.placement.device)
         return inputs, nn.utils.rnn.pad_sequence(truth, batch_first=True).to(self.placement.device)
@@ -162,9 +152,7 @@ class _Clips(Objective):
         if not self.val:
             return {}
         scores = np.concatenate(self.member.scores(self.val, self.placement))
-        return self.member.targets.criterion(
-            scores, np.concatenate([self.truth[e.item.id] for e in self.val])
-        )
+        return self.member.targets.criterion(scores, np.concatenate([self.truth[e.item.id] for e in self.val]))
 
 
 def train_member(

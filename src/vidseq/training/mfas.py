@@ -88,21 +88,14 @@ class Search:
         self.steps: dict[Architecture, int] = {}
         self._shared: dict[tuple, list[Tensor]] = {}
         # Shared weights are not saved, so a search that shares them starts again after a kill.
-        self._log = (
-            trainer.checkpoints / "search.json"
-            if trainer.checkpoints and not settings.share_weights
-            else None
-        )
-        self._logged: list[list[float]] = (
-            json.loads(self._log.read_bytes()) if self._log and self._log.exists() else []
-        )
+        self._log = trainer.checkpoints / "search.json" if trainer.checkpoints and not settings.share_weights else None
+        self._logged: list[list[float]] = json.loads(self._log.read_bytes()) if self._log and self._log.exists() else []
 
     def run(self) -> list[Architecture]:
         """All architectures tried, best first."""
         settings = self.settings
         on_cpu = Trainer(
-            self.trainer.placement._replace(device=torch.device("cpu"), dtype=torch.float32),
-            self.trainer.seed,
+            self.trainer.placement._replace(device=torch.device("cpu"), dtype=torch.float32), self.trainer.seed
         )
         on_cpu.seeded("surrogate")
         surrogate, temperature = Surrogate(), settings.temperature_start
@@ -111,25 +104,15 @@ class Search:
             for step in range(settings.passes * settings.depth):
                 rng, level = self.trainer.seeded("search", step), step % settings.depth
                 if settings.strategy == "random":
-                    self.try_out(
-                        self._at_random(settings.candidates if step else len(self.triples), rng), step
-                    )
+                    self.try_out(self._at_random(settings.candidates if step else len(self.triples), rng), step)
                 elif step == 0:
                     self.try_out([(triple,) for triple in self.triples], step)
-                    current = self._draw(
-                        list(self.scores), np.array(list(self.scores.values())), temperature, rng
-                    )
+                    current = self._draw(list(self.scores), np.array(list(self.scores.values())), temperature, rng)
                 else:
                     on_cpu.fit(
-                        "surrogate",
-                        surrogate,
-                        _Guessing(surrogate, self.scores),
-                        LoopSettings(epochs=1),
-                        quiet=True,
+                        "surrogate", surrogate, _Guessing(surrogate, self.scores), LoopSettings(epochs=1), quiet=True
                     )
-                    changed = dict.fromkeys(
-                        (*a[:level], t, *a[level + 1 :]) for a in current for t in self.triples
-                    )
+                    changed = dict.fromkeys((*a[:level], t, *a[level + 1 :]) for a in current for t in self.triples)
                     if fresh := [a for a in changed if a not in self.scores]:
                         current = self._draw(fresh, surrogate(fresh).detach().numpy(), temperature, rng)
                     self.try_out(current, step)
@@ -153,18 +136,12 @@ class Search:
         layers = [((level, triple), k) for k, a in enumerate(architectures) for level, triple in enumerate(a)]
         for key, k in layers:
             for weight, shared in (
-                zip(bank.layer_weights(k, key[0]), self._shared[key], strict=True)
-                if key in self._shared
-                else ()
+                zip(bank.layer_weights(k, key[0]), self._shared[key], strict=True) if key in self._shared else ()
             ):
                 weight.copy_(shared)
         objective = Candidates(bank, self.targets, self.train, self.val)
         self.trainer.fit(
-            f"candidates {step}",
-            bank,
-            objective,
-            bank_settings(self.settings.search_epochs, 2e-2),
-            quiet=True,
+            f"candidates {step}", bank, objective, bank_settings(self.settings.search_epochs, 2e-2), quiet=True
         )
         if self.settings.share_weights:
             self._shared |= {key: bank.layer_weights(k, key[0]) for key, k in layers}
@@ -179,6 +156,4 @@ class Search:
 
     def _at_random(self, count: int, rng: np.random.Generator) -> list[Architecture]:
         depths = rng.integers(1, self.settings.depth + 1, count)
-        return [
-            tuple(self.triples[k] for k in rng.integers(len(self.triples), size=depth)) for depth in depths
-        ]
+        return [tuple(self.triples[k] for k in rng.integers(len(self.triples), size=depth)) for depth in depths]

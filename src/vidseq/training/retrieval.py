@@ -31,9 +31,7 @@ def match(
     similarity = _similarities(writer, examples, sentences, placement)
     if ranking == "embedding":
         return similarity
-    return similarity + writer.plan.rerank_weight * _evidence(
-        writer, examples, sentences, similarity, placement
-    )
+    return similarity + writer.plan.rerank_weight * _evidence(writer, examples, sentences, similarity, placement)
 
 
 def queries(writer: Writer, examples: Sequence[Example]) -> tuple[list[list[int]], np.ndarray]:
@@ -72,12 +70,8 @@ def choose_rerank_weight(writer: Writer, val: Sequence[Example], placement: Plac
 def _similarities(
     writer: Writer, examples: Sequence[Example], sentences: Sentences, placement: Placement
 ) -> np.ndarray:
-    pictures = writer.embedding.embed_pictures(
-        mean_vectors(examples, writer.plan.vectors).to(placement.device)
-    )
-    texts = (
-        writer.embedding.embed_sentences(padded(part, placement.device)) for part in chunks(sentences, 1024)
-    )
+    pictures = writer.embedding.embed_pictures(mean_vectors(examples, writer.plan.vectors).to(placement.device))
+    texts = (writer.embedding.embed_sentences(padded(part, placement.device)) for part in chunks(sentences, 1024))
     return np.concatenate([(SHARPNESS * part @ pictures.T).cpu().numpy() for part in texts])
 
 
@@ -96,9 +90,9 @@ def _evidence(
     needed = np.flatnonzero(listed.any(0))
     lengths = np.array(list(map(len, sentences)))
     likelihoods = np.full(similarity.shape, -np.inf, np.float32)
-    for rows, state in writer.states([examples[k] for k in needed], 128, placement):
+    for rows, state in writer.states([examples[k] for k in needed.tolist()], 128, placement):
         texts, owners = np.nonzero(listed[:, needed[rows]])
-        for part in chunks(np.argsort(lengths[texts], kind="stable"), 256):  # type: ignore[arg-type]
+        for part in chunks(np.argsort(lengths[texts], kind="stable"), 256):
             words = padded([sentences[k] for k in texts[part]], placement.device)[:, None]
             losses = writer.captioner.word_losses(state.keep(torch.from_numpy(owners[part])), words)[0]
             likelihoods[texts[part], needed[rows][owners[part]]] = -losses.sum((1, 2)).cpu().numpy()
@@ -107,9 +101,7 @@ def _evidence(
 
 def _top(scores: np.ndarray, count: int) -> np.ndarray:
     listed = np.zeros(scores.shape, bool)
-    np.put_along_axis(
-        listed, np.argpartition(-scores, min(count, scores.shape[1]) - 1, axis=1)[:, :count], True, 1
-    )
+    np.put_along_axis(listed, np.argpartition(-scores, min(count, scores.shape[1]) - 1, axis=1)[:, :count], True, 1)
     return listed
 
 

@@ -84,7 +84,12 @@ class Run:
 
     @property
     def parts(self) -> list["Run"]:
-        return [Run(self.folder / Path(name).name) for name in self.record.parts]
+        return [Run(self.folder / Path(name).name) for name in self.record.parts if self.record.finished]
+
+    @property
+    def all_specs(self) -> list[FeatureSpec]:
+        """Its own and its parts'."""
+        return [*self.record.specs, *(spec for part in self.parts for spec in part.record.specs)]
 
     def save(self) -> None:
         atomic.write_text(self.folder / "run.json", json.dumps(self.record.model_dump(mode="json"), indent=1))

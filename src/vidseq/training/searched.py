@@ -44,17 +44,11 @@ class Searched(nn.Module):
         super().__init__()
         self.plan, self.targets = plan, targets
         self.scalers = nn.ModuleList(Standardise((width,)) for widths in plan.widths for width in widths)
-        self.bank = FusionBank(
-            architectures, plan.widths, plan.settings.final_width, targets.outputs, _DROPOUT
-        )
+        self.bank = FusionBank(architectures, plan.widths, plan.settings.final_width, targets.outputs, _DROPOUT)
 
     @torch.no_grad()
-    def scores(
-        self, members: Sequence[Member], examples: Sequence[Example], placement: Placement
-    ) -> np.ndarray:
-        taps = _scaled(
-            self.scalers, _taps(self.plan, members, examples, placement), members, examples, placement
-        )
+    def scores(self, members: Sequence[Member], examples: Sequence[Example], placement: Placement) -> np.ndarray:
+        taps = _scaled(self.scalers, _taps(self.plan, members, examples, placement), members, examples, placement)
         return self.targets.activate(self.bank(taps)[0]).cpu().numpy()
 
 
@@ -80,25 +74,18 @@ def _scaled(
 ) -> list[Tensor]:
     masks = [_present(member, examples)[:, None].to(placement.device) for member in members]
     flat = [(tap, mask) for own, mask in zip(taps, masks, strict=True) for tap in own]
-    return [
-        scaler(tap.to(placement.device)) * mask for scaler, (tap, mask) in zip(scalers, flat, strict=True)
-    ]
+    return [scaler(tap.to(placement.device)) * mask for scaler, (tap, mask) in zip(scalers, flat, strict=True)]
 
 
 def train_searched(
-    plan: SearchPlan,
-    members: Sequence[Member],
-    train: Sequence[Example],
-    val: Sequence[Example],
-    trainer: Trainer,
+    plan: SearchPlan, members: Sequence[Member], train: Sequence[Example], val: Sequence[Example], trainer: Trainer
 ) -> Searched:
     """Search unless `plan` has its architecture already, as in a refit. Then train that architecture in full."""
     targets, placement = members[0].targets, trainer.placement
     taps = _taps(plan, members, train, placement)
     plan.widths = [[tap.shape[1] for tap in own] for own in taps]
     plan.names = [
-        _names(member, stored, len(own))
-        for member, stored, own in zip(members, plan.stored_taps, taps, strict=True)
+        _names(member, stored, len(own)) for member, stored, own in zip(members, plan.stored_taps, taps, strict=True)
     ]
     scalers = nn.ModuleList()
     for member, own in zip(members, taps, strict=True):
@@ -126,9 +113,7 @@ def train_searched(
         held_out = cached(val, _taps(plan, members, val, placement))
         search = Search(plan.widths, targets, training, held_out, plan.settings, trainer)
         finalists = search.run()[: plan.settings.finalists]
-        plan.trials = [
-            Trial(step=search.steps[a], architecture=a, score=score) for a, score in search.scores.items()
-        ]
+        plan.trials = [Trial(step=search.steps[a], architecture=a, score=score) for a, score in search.scores.items()]
         plan.architecture = finalists[int(in_full("finalists", finalists, held_out)[1].argmax())]
         progress.say(f"Best of {len(plan.trials)} architectures: {' -> '.join(plan.spelled())}")
     return in_full("fusion", [plan.architecture], None)[0]

@@ -87,9 +87,7 @@ class CaptionSettings(TrainSettings, SearchSettings):
 def check_names(given: Mapping[str, Any], *kinds: type[BaseModel]) -> None:
     legal = sorted({name for kind in kinds for name in kind.model_fields})
     if unknown := [name for name in given if name not in legal]:
-        raise VidseqError(
-            f"--set {unknown[0]}: there is no such setting here. Choose from {', '.join(legal)}."
-        )
+        raise VidseqError(f"--set {unknown[0]}: there is no such setting here. Choose from {', '.join(legal)}.")
 
 
 def build(kind: type[S], given: Mapping[str, Any], recipe: Mapping[str, Any] | None = None) -> S:

@@ -44,9 +44,7 @@ class SlotPlan(BaseModel):
 
     def given_probabilities(self, items: Sequence[Item]) -> list[Tensor]:
         """Each slot's (N, states) as the table gives them, for items without media."""
-        blocks = [
-            torch.zeros(len(items), size + 1) for size in self.sizes
-        ]  # the spare column takes unknown values
+        blocks = [torch.zeros(len(items), size + 1) for size in self.sizes]  # the spare column takes unknown values
         for row, item in enumerate(items):
             for block, slot in zip(blocks, self.values, strict=True):
                 for value, share in (item.slot_probabilities.get(slot) or {given(item, slot): 1.0}).items():
@@ -55,10 +53,7 @@ class SlotPlan(BaseModel):
 
     def words(self, labelling: Sequence[int], tokenizer: str) -> list[str]:
         """The labels spelled out, each after its slot's marker."""
-        pairs = [
-            (slot, values[state])
-            for (slot, values), state in zip(self.values.items(), labelling, strict=True)
-        ]
+        pairs = [(slot, values[state]) for (slot, values), state in zip(self.values.items(), labelling, strict=True)]
         return [
             w
             for slot, value in pairs
@@ -91,16 +86,10 @@ def learn_slots(items: Sequence[Item], from_media: bool, tokenizer: str) -> Slot
         for slot in (*item.slots, *item.slot_probabilities):
             seen[slot] |= {given(item, slot), *item.slot_probabilities.get(slot, ())}
     uncertain = from_media or any(item.slot_probabilities for item in items)
-    copied = (
-        []
-        if uncertain
-        else [slot for slot in seen if len(seen[slot]) > 10 and _is_quoted(slot, items, tokenizer)]
-    )
-    values = {
-        slot: ["", "present"] if slot in copied else sorted({"", *found}) for slot, found in seen.items()
-    }
+    copied = [] if uncertain else [slot for slot in seen if len(seen[slot]) > 10 and _is_quoted(slot, items, tokenizer)]
+    values = {slot: ["", "present"] if slot in copied else sorted({"", *found}) for slot, found in seen.items()}
     plan = SlotPlan(values=values, copied=copied, from_media=from_media)
-    sentences = defaultdict(list)
+    sentences: dict[tuple[int, ...], list[list[str]]] = defaultdict(list)
     for item, labelling in zip(items, plan.labelling(items).tolist(), strict=True):
         sentences[tuple(labelling)] += [
             plan.blank_out(tokenize(text, tokenizer), item, tokenizer) for text in item.captions
@@ -135,8 +124,7 @@ def _most_typical(sentences: Sequence[list[str]]) -> list[str]:
     counts = Counter(word for sentence in sentences for word in set(sentence))
     usual = counts.total() / len(sentences)
     return max(
-        sentences,
-        key=lambda sentence: sum(counts[word] for word in set(sentence)) / (len(sentence) + usual + 1e-9),
+        sentences, key=lambda sentence: sum(counts[word] for word in set(sentence)) / (len(sentence) + usual + 1e-9)
     )
 
 

@@ -42,18 +42,14 @@ class Targets(BaseModel):
         """Labels that training never saw have no column. A value is NaN where no interval gives one."""
         index = {name: k for k, name in enumerate(self.classes)}
         truth = np.full(
-            (len(times) if self.per_frame else 1, self.outputs),
-            np.nan if self.kind == "value" else 0,
-            np.float32,
+            (len(times) if self.per_frame else 1, self.outputs), np.nan if self.kind == "value" else 0, np.float32
         )
         if not self.per_frame and self.kind == "value":
             truth[:] = item.value
         elif not self.per_frame:
             truth[:, [index[label] for label in item.labels if label in index]] = 1
         for interval in item.intervals:
-            rows = slice(
-                *np.searchsorted(times, [interval.start_seconds - 1e-6, interval.end_seconds - 1e-6])
-            )
+            rows = slice(*np.searchsorted(times, [interval.start_seconds - 1e-6, interval.end_seconds - 1e-6]))
             if self.kind == "value":
                 truth[rows] = interval.value
             elif interval.label in index:
@@ -116,9 +112,7 @@ class Targets(BaseModel):
         if self.kind == "value":
             return {"r2": self.score(scores, truth)["r2"].value} if np.isfinite(truth).any() else {}
         if self.thresholded:
-            return (
-                {"map": self.score(scores, truth)["map"].value} if truth[:, : len(self.classes)].any() else {}
-            )
+            return {"map": self.score(scores, truth)["map"].value} if truth[:, : len(self.classes)].any() else {}
         # Accuracy on a small set moves in jumps; the true class's probability breaks its many ties.
         accuracy = float((truth[np.arange(len(truth)), scores.argmax(1)] > 0).mean())
         return {"fit": (accuracy + float((scores * truth).sum(1).mean())) / 2, "top1": accuracy}
@@ -127,18 +121,14 @@ class Targets(BaseModel):
 def learn_targets(items: Sequence[Item], times: Sequence[np.ndarray]) -> Targets:
     """From the training items and the times of their frames."""
     intervals = [interval for item in items for interval in item.intervals]
-    classes = sorted(
-        {label for item in items for label in item.labels} | {i.label for i in intervals if i.label}
-    )
+    classes = sorted({label for item in items for label in item.labels} | {i.label for i in intervals if i.label})
     if not classes:
         values = np.array(
             [v for v in (*(i.value for i in intervals), *(item.value for item in items)) if v is not None]
         )
         if not len(values):
             raise VidseqError("No training item has a label or a value. Check the split.")
-        return Targets(
-            kind="value", per_frame=bool(intervals), mean=values.mean(), spread=values.std() or 1.0
-        )
+        return Targets(kind="value", per_frame=bool(intervals), mean=values.mean(), spread=values.std() or 1.0)
     several = any(map(_overlaps, items)) if intervals else any(len(item.labels) != 1 for item in items)
     targets = Targets(
         kind="labels" if several else "class",
@@ -147,9 +137,7 @@ def learn_targets(items: Sequence[Item], times: Sequence[np.ndarray]) -> Targets
         thresholds=[0.5] * len(classes),
     )
     if targets.outputs < 2 and not several:
-        raise VidseqError(
-            f"All training items have the label {classes[0]!r}, so there is nothing to tell apart."
-        )
+        raise VidseqError(f"All training items have the label {classes[0]!r}, so there is nothing to tell apart.")
     positives, rows = np.ones(targets.outputs), 1
     for item, clock in zip(items, times, strict=True):
         truth = targets.truth(item, clock)
@@ -162,9 +150,7 @@ def learn_targets(items: Sequence[Item], times: Sequence[np.ndarray]) -> Targets
     )
     targets.balance = (balance if several else balance * positives.sum() / (balance @ positives)).tolist()
     if intervals:
-        targets.shortest_seconds = (
-            float(np.quantile([i.end_seconds - i.start_seconds for i in intervals], 0.05)) / 3
-        )
+        targets.shortest_seconds = float(np.quantile([i.end_seconds - i.start_seconds for i in intervals], 0.05)) / 3
     return targets
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from vidseq.models.caption.captioner import Captioner, State
 from vidseq.models.caption.embedding import JointEmbedding
 from vidseq.models.describe.crf import SlotCrf
 from vidseq.models.front import Front, FrontPlan, Input
-from vidseq.models.table import model_class
+from vidseq.models.table import Task, model_class
 from vidseq.text.tokenizer import detokenize, tokenize
 from vidseq.text.vocabulary import END, Vocabulary
 from vidseq.training.examples import Clip, Example, Held, chunks, collate, mean_vectors
@@ -29,7 +29,7 @@ SLOT_SHARES = "slots.shares"
 
 
 class WriterPlan(BaseModel):
-    task: Literal["caption", "describe"]
+    task: Task
     model: str
     options: dict[str, Any]
     settings: CaptionSettings
@@ -48,15 +48,11 @@ class Writer(nn.Module):
         self.plan, self.vocabulary = plan, Vocabulary(plan.words)
         self.front = Front(plan.front)
         kind, width = model_class(plan.task, plan.model), sum(source.shape[-1] for source in plan.vectors)
-        self.captioner: Captioner = kind(
-            self.front.shapes, len(self.vocabulary), kind.Options(**plan.options)
-        )
+        self.captioner: Captioner = kind(self.front.shapes, len(self.vocabulary), kind.Options(**plan.options))
         self.embedding = JointEmbedding(width, len(self.vocabulary))
         self.crf = self.crf_without_pairs = None
         if plan.slots and plan.slots.from_media:
-            self.crf, self.crf_without_pairs = (
-                SlotCrf(width, plan.slots.sizes, pairs) for pairs in (True, False)
-            )
+            self.crf, self.crf_without_pairs = (SlotCrf(width, plan.slots.sizes, pairs) for pairs in (True, False))
 
     @classmethod
     def untrained(cls, plan: WriterPlan) -> "Writer":
@@ -72,9 +68,7 @@ class Writer(nn.Module):
         return self.vocabulary.encode(tokens)
 
     def spell(self, tokens: Sequence[str], item: Item) -> str:
-        return detokenize(
-            self.plan.slots.fill_in(tokens, item) if self.plan.slots else tokens, self.plan.tokenizer
-        )
+        return detokenize(self.plan.slots.fill_in(tokens, item) if self.plan.slots else tokens, self.plan.tokenizer)
 
     def slots_of(self, examples: Sequence[Example]) -> tuple[list[Tensor], Tensor]:
         """Each slot's probabilities, and the best labelling. With media, the table's slots are never looked at."""
@@ -84,9 +78,7 @@ class Writer(nn.Module):
         shares = self.plan.slots.given_probabilities([example.item for example in examples])
         return shares, torch.stack([block.argmax(1) for block in shares], 1)
 
-    def prepared(
-        self, examples: Sequence[Example], slots: tuple[list[Tensor], Tensor] | None = None
-    ) -> list[Example]:
+    def prepared(self, examples: Sequence[Example], slots: tuple[list[Tensor], Tensor] | None = None) -> list[Example]:
         """The examples with the input that a slot decoder reads."""
         plan = self.plan.slots
         if plan is None or not examples:
@@ -95,14 +87,11 @@ class Writer(nn.Module):
         shares = torch.cat(blocks, 1)[:, None].numpy()
         inputs: Any = shares
         if self.captioner.reads == "labels":
-            hot = [
-                nn.functional.one_hot(states, size) for states, size in zip(best.T, plan.sizes, strict=True)
-            ]
+            hot = [nn.functional.one_hot(states, size) for states, size in zip(best.T, plan.sizes, strict=True)]
             inputs = torch.cat(hot, 1)[:, None].float().numpy()
         elif self.captioner.reads == "words":
             spelled = (
-                self.vocabulary.encode(plan.words(labelling, self.plan.tokenizer))
-                for labelling in best.tolist()
+                self.vocabulary.encode(plan.words(labelling, self.plan.tokenizer)) for labelling in best.tolist()
             )
             inputs = [np.array(words or [END], np.int32)[:, None] for words in spelled]
         return [
@@ -118,9 +107,7 @@ class Writer(nn.Module):
     def start(self, batch: Batch) -> State:
         return self.captioner.start(self.front(batch))
 
-    def states(
-        self, examples: Sequence[Example], size: int, placement: Placement
-    ) -> Iterator[tuple[range, State]]:
+    def states(self, examples: Sequence[Example], size: int, placement: Placement) -> Iterator[tuple[range, State]]:
         """The starting state of each chunk of prepared examples. The caller's block runs under autocast too."""
         with torch.no_grad(), placement.autocast():
             for rows in chunks(range(len(examples)), min(size, 8) if self.front.backbones else size):
@@ -129,10 +116,7 @@ class Writer(nn.Module):
     def write(self, examples: Sequence[Example], settings: SearchSettings, placement: Placement) -> list[str]:
         states = self.states(examples, max(1, 768 // settings.width), placement)
         sentences = [words for _, state in states for words in search(self.captioner.step, state, settings)]
-        return [
-            self.spell(self.vocabulary.decode(words), e.item)
-            for words, e in zip(sentences, examples, strict=True)
-        ]
+        return [self.spell(self.vocabulary.decode(words), e.item) for words, e in zip(sentences, examples, strict=True)]
 
 
 def padded(sentences: Sequence[Sequence[int]], device: torch.device) -> Tensor:

@@ -33,12 +33,9 @@ class ActionRecipe:
             raise VidseqError("--fusion mfas joins two inputs. Name them as --input A+B.")
         in_time = any(item.intervals for item in dataset.items)
         if in_time and (
-            request.fusion == "mfas"
-            or all(s.encoder not in ("backbone", "pixels", "log-mel") for s in bases.values())
+            request.fusion == "mfas" or all(s.encoder not in ("backbone", "pixels", "log-mel") for s in bases.values())
         ):
-            raise VidseqError(
-                "Labels in time need video or sound, and any fusion but mfas. Or add --intervals clips."
-            )
+            raise VidseqError("Labels in time need video or sound, and any fusion but mfas. Or add --intervals clips.")
         # Pictures go first, since clips count the rows of the first input.
         joined = sorted(bases, key=lambda name: bases[name].encoder not in ("backbone", "pixels"))
         streams = [joined] if request.fusion in ("concat", "add") else [[name] for name in bases]
@@ -53,18 +50,15 @@ class ActionRecipe:
             self.fusion = self.fusion.model_copy(update={"refit": carved and not request.finetune})
 
         self.members: list[tuple[str, list[FeatureSpec], dict[str, Any]]] = []
-        heads, prefixed = [], set()
+        heads: list[Any] = []
+        prefixed: set[str] = set()
         for names, model in zip(streams, models * len(streams), strict=False):
             name, head = "+".join(names), model_class("action", model)
             if in_time and not head.per_step:
                 raise VidseqError(
                     f"{model} gives one answer a clip, and the labels are in time. Choose another --model."
                 )
-            own = {
-                key.removeprefix(f"{name}."): value
-                for key, value in given.items()
-                if key.startswith(f"{name}.")
-            }
+            own = {key.removeprefix(f"{name}."): value for key, value in given.items() if key.startswith(f"{name}.")}
             check_names(own, ActionSettings, head.Options)
             heads, prefixed = [*heads, head.Options], prefixed | {f"{name}.{key}" for key in own}
             specs = [spec for n in names for spec in specs_for(bases[n], head, model, request.features)]
@@ -73,33 +67,23 @@ class ActionRecipe:
                 (
                     name,
                     specs,
-                    {
-                        "model": model,
-                        "options": build(head.Options, given | own).model_dump(),
-                        "settings": settings,
-                    },
+                    {"model": model, "options": build(head.Options, given | own).model_dump(), "settings": settings},
                 )
             )
         shared = {key: value for key, value in given.items() if key not in prefixed}
-        check_names(
-            shared, ActionSettings, FusionSettings, *heads, *[MfasSettings] * (request.fusion == "mfas")
-        )
+        check_names(shared, ActionSettings, FusionSettings, *heads, *[MfasSettings] * (request.fusion == "mfas"))
         if self.fusion.weights:
             fixed_weights(
-                self.fusion.weights,
-                [name for name, _, _ in self.members] + ["mfas"] * (request.fusion == "mfas"),
+                self.fusion.weights, [name for name, _, _ in self.members] + ["mfas"] * (request.fusion == "mfas")
             )
 
         self.taps = []
         if request.fusion == "mfas":
             self.taps = [
-                [s for s in tapped(bases[name], list(DEPTHS)) if s not in specs]
-                for name, specs, _ in self.members
+                [s for s in tapped(bases[name], list(DEPTHS)) if s not in specs] for name, specs, _ in self.members
             ]
         self.specs = list(
-            dict.fromkeys(
-                spec for specs in (*(specs for _, specs, _ in self.members), *self.taps) for spec in specs
-            )
+            dict.fromkeys(spec for specs in (*(specs for _, specs, _ in self.members), *self.taps) for spec in specs)
         )
 
     def train(self, run: Run, examples: Examples, trainer: Trainer) -> None:
@@ -109,16 +93,11 @@ class ActionRecipe:
             "add" if self.request.fusion == "add" else "concat",
         )
         if self.taps and not val:
-            raise VidseqError(
-                "--fusion mfas compares designs on validation data, and there is none. Add recordings."
-            )
+            raise VidseqError("--fusion mfas compares designs on validation data, and there is none. Add recordings.")
         members = []
         for name, specs, fields in self.members:
             front = FrontPlan(
-                inputs=examples.inputs(specs),
-                join=join,
-                finetune=self.request.finetune,
-                flip=fields["settings"].flip,
+                inputs=examples.inputs(specs), join=join, finetune=self.request.finetune, flip=fields["settings"].flip
             )
             if model_class("action", fields["model"]).grid and len(front.inputs[0].shape) < 3:
                 raise VidseqError(
@@ -126,9 +105,7 @@ class ActionRecipe:
                 )
             members.append(MemberPlan(name=name, front=front, **fields))
         learners = [*train, *val] if self.fusion.refit else train
-        targets = learn_targets(
-            [e.item for e in learners], [next(iter(e.tracks.values())).times for e in learners]
-        )
+        targets = learn_targets([e.item for e in learners], [next(iter(e.tracks.values())).times for e in learners])
         search = (
             SearchPlan(settings=self.search, stored_taps=[examples.inputs(specs) for specs in self.taps])
             if self.taps
@@ -147,6 +124,5 @@ class ActionRecipe:
         held_out = {"scores": plan.fuse(streams), "truth": truth}
         ids = {"items": "\n".join(example.item.id for example in val).encode(errors="replace").decode()}
         atomic.write_bytes(
-            run.folder / "validation.safetensors",
-            save({k: np.ascontiguousarray(v) for k, v in held_out.items()}, ids),
+            run.folder / "validation.safetensors", save({k: np.ascontiguousarray(v) for k, v in held_out.items()}, ids)
         )

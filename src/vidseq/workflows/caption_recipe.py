@@ -37,27 +37,18 @@ class CaptionRecipe:
                 f"{self.name} needs slots, and the data has none. Name their columns with --slots, or use seq2seq."
             )
         if self.uses_slots and request.finetune:
-            raise VidseqError(
-                f"{self.name} reads slots, not pictures, so there is nothing to fine-tune. Use seq2seq."
-            )
+            raise VidseqError(f"{self.name} reads slots, not pictures, so there is nothing to fine-tune. Use seq2seq.")
         if not self.uses_slots and not bases:
             raise VidseqError(f"{self.name} reads video, and the data names none. Use crf-prob.")
         check_names(request.settings, CaptionSettings, self.model.Options)
         self.settings = build(CaptionSettings, request.settings, self.model.recipe)
         self.options = build(self.model.Options, request.settings)
-        read = [
-            spec
-            for base in bases.values()
-            for spec in specs_for(base, self.model, self.name, request.features)
-        ]
+        read = [spec for base in bases.values() for spec in specs_for(base, self.model, self.name, request.features)]
         self.vectors = [spec for base in bases.values() for spec in tapped(base, request.features.layers)]
         self.specs = list(dict.fromkeys([*read, *self.vectors]))
 
     def train(self, run: Run, examples: Examples, trainer: Trainer) -> None:
-        train, val = (
-            examples.split("train"),
-            [example for example in examples.split("val") if example.item.captions],
-        )
+        train, val = (examples.split("train"), [example for example in examples.split("val") if example.item.captions])
         items = [example.item for example in train]
         tokenizer = choose_tokenizer(text for item in items for text in item.captions)
         slots = learn_slots(items, bool(self.specs), tokenizer) if self.uses_slots else None
@@ -77,9 +68,7 @@ class CaptionRecipe:
             raise VidseqError(
                 f"{self.name} attends over regions, and the imported features are vectors. Import them with --reshape."
             )
-        lengths = [
-            track.times[-1] - track.times[0] for e in train[:1000] for track in list(e.tracks.values())[:1]
-        ]
+        lengths = [track.times[-1] - track.times[0] for e in train[:1000] for track in list(e.tracks.values())[:1]]
         plan = WriterPlan(
             task=self.request.task,
             model=self.name,
@@ -104,14 +93,10 @@ class CaptionRecipe:
         sentences = [slots.blank_out(tokens, item, tokenizer) if slots else tokens for item, tokens in pairs]
         vocabulary = Vocabulary.build(sentences, self.settings.min_count)
         progress.say(
-            f"Vocabulary: {len(vocabulary.words):,} words ({tokenizer}), covering {vocabulary.coverage(sentences):.1%} of the training text."
+            f"Vocabulary: {len(vocabulary.words):,} words ({tokenizer}), "
+            f"covering {vocabulary.coverage(sentences):.1%} of the training text."
         )
         if slots is None or self.model.reads != "words":
             return vocabulary.words
-        spelled = (
-            word
-            for values in slots.values.values()
-            for value in values
-            for word in tokenize(value, tokenizer)
-        )
+        spelled = (word for values in slots.values.values() for value in values for word in tokenize(value, tokenizer))
         return list(dict.fromkeys([*vocabulary.words, *map(marker, slots.values), *spelled]))

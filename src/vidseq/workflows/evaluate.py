@@ -13,23 +13,8 @@ from vidseq.workflows.results import Evaluation
 from vidseq.workflows.runs import find_run
 from vidseq.workflows.workspace import Place, Reading, Workspace
 
-ACTION_METRICS = (
-    "top1",
-    "top5",
-    "mean_class",
-    "map",
-    "f1_macro",
-    "f1_weighted",
-    "mae",
-    "rmse",
-    "r2",
-    "pearson",
-)
-RETRIEVAL_METRICS = (
-    "medr",
-    "recall",
-    *(f"{way}_{k}" for way in ("t2i", "i2t") for k in ("medr", "r1", "r5", "r10")),
-)
+ACTION_METRICS = ("top1", "top5", "mean_class", "map", "f1_macro", "f1_weighted", "mae", "rmse", "r2", "pearson")
+RETRIEVAL_METRICS = ("medr", "recall", *(f"{way}_{k}" for way in ("t2i", "i2t") for k in ("medr", "r1", "r5", "r10")))
 SENTENCE_METRICS = (*CAPTION_METRICS, "meteor")
 
 
@@ -53,9 +38,7 @@ def evaluate(
         m not in ACTION_METRICS for m in metrics
     )
     if not tasks:
-        raise VidseqError(
-            f"No run has all of {', '.join(metrics)}: some score classes and some score sentences."
-        )
+        raise VidseqError(f"No run has all of {', '.join(metrics)}: some score classes and some score sentences.")
     workspace = Workspace(workdir)
     found = find_run(workspace, run, tasks)
     if settings and found.task == "action":
@@ -65,9 +48,7 @@ def evaluate(
         if split == "val" and data is None and fold.record.refitted:
             progress.say("This run was refitted on its validation data. These scores are from before that.")
             count = sum(side == "val" for side, _, _ in fold.record.items.values())
-            results.append(
-                Evaluation(metrics=fold.record.validation, count=count, signature="split:val,before-refit")
-            )
+            results.append(Evaluation(metrics=fold.record.validation, count=count, signature="split:val,before-refit"))
             continue
         chosen = held_out(fold, workspace, split, data, reading, compute)
         if found.task == "action":
@@ -80,9 +61,7 @@ def evaluate(
             result = evaluate_caption(fold, workspace, chosen, metrics, ranking, settings, compute)
         result.signature, result.absent = f"{result.signature}|split:{chosen.origin}", chosen.absent
         results.append(result)
-    return (results[0] if len(results) == 1 else _mean(results)).model_copy(
-        update={"run": found.name, "split": split}
-    )
+    return (results[0] if len(results) == 1 else _mean(results)).model_copy(update={"run": found.name, "split": split})
 
 
 def _mean(folds: Sequence[Evaluation]) -> Evaluation:

@@ -27,12 +27,8 @@ def evaluate_action(
             f"{run.name} labels {'each frame' if targets.per_frame else 'whole clips'}, and these items do not."
         )
     if targets.kind == "class" and (several := [item.id for item in items if len(item.labels) > 1]):
-        raise VidseqError(
-            f"{run.name} gives one label a clip, and these have several: {progress.examples(several)}."
-        )
-    labels = {
-        label for item in items for label in (*item.labels, *(i.label for i in item.intervals)) if label
-    }
+        raise VidseqError(f"{run.name} gives one label a clip, and these have several: {progress.examples(several)}.")
+    labels = {label for item in items for label in (*item.labels, *(i.label for i in item.intervals)) if label}
     if unseen := sorted(labels - set(targets.classes)):
         outcome = "They are left out" if targets.thresholded else "Their items count as errors"
         progress.say(f"Training never saw these classes: {progress.examples(unseen)}. {outcome}.")

@@ -41,9 +41,7 @@ def evaluate_caption(
     if names := [name for name in metrics or CAPTION_METRICS if name not in RETRIEVAL_METRICS]:
         how = writing.search_settings(settings).signature
         found = score_captions(writing.captions(settings), references, names, writer.plan.tokenizer)
-        scores |= {
-            name: replace(score, signature=f"{score.signature}|{how}") for name, score in found.items()
-        }
+        scores |= {name: replace(score, signature=f"{score.signature}|{how}") for name, score in found.items()}
     if writer.plan.slots and not metrics:
         scores |= _slot_scores(writing)
     if any(name in RETRIEVAL_METRICS for name in metrics):
@@ -51,12 +49,9 @@ def evaluate_caption(
         progress.say(
             f"Gallery: {len(references):,} items, with {len(sentences) / len(references):.3g} references each."
         )
-        found = score_retrieval(
-            match(writer, writing.examples, sentences, ranking, writing.placement), relevant
-        )
+        found = score_retrieval(match(writer, writing.examples, sentences, ranking, writing.placement), relevant)
         scores |= {
-            name: replace(score, signature=f"{score.signature}|ranking:{ranking}")
-            for name, score in found.items()
+            name: replace(score, signature=f"{score.signature}|ranking:{ranking}") for name, score in found.items()
         }
     return evaluation(scores, len(references), failed=writing.failed)
 
@@ -66,12 +61,8 @@ def _slot_scores(writing: Writing) -> dict[str, Score]:
     writer, items = writing.writer, [example.item for example in writing.examples]
     slots, best = writer.plan.slots, writer.slots_of(writing.examples)[1]
     assert slots is not None
-    typical = [
-        writer.spell(tokens, item) for tokens, item in zip(slots.nearest_sentences(best), items, strict=True)
-    ]
-    baseline = score_captions(
-        typical, [item.captions for item in items], ["bleu4", "cider"], writer.plan.tokenizer
-    )
+    typical = [writer.spell(tokens, item) for tokens, item in zip(slots.nearest_sentences(best), items, strict=True)]
+    baseline = score_captions(typical, [item.captions for item in items], ["bleu4", "cider"], writer.plan.tokenizer)
     scores = {f"baseline_{name}": score for name, score in baseline.items()}
     labelled = [k for k, item in enumerate(items) if item.slots]
     if writer.crf_without_pairs and labelled:

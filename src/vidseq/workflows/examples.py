@@ -65,27 +65,21 @@ def load_examples(
     return Examples(found, features.failed)
 
 
-def sources_for(
-    run: Run, workspace: Workspace, items: Sequence[Item], folder_rate: float, compute: Compute
-) -> Sources:
+def sources_for(run: Run, workspace: Workspace, items: Sequence[Item], folder_rate: float, compute: Compute) -> Sources:
     """The items' sources, to be seen as the run saw its training data."""
     sources = find_sources(workspace, items, run.record.specs, folder_rate, compute)
     sources.rate, sources.keep_partial = run.record.rate, run.record.request.features.keep_partial
+    sources.check_intervals()
     return sources
 
 
 def examples_for(run: Run, workspace: Workspace, sources: Sources, compute: Compute) -> Examples:
-    examples = load_examples(
-        workspace, sources, run.record.specs, compute, raw=bool(run.record.request.finetune)
-    )
+    examples = load_examples(workspace, sources, run.record.specs, compute, raw=bool(run.record.request.finetune))
     for example in list(examples.found):
         for label, shape in run.record.shapes.items():
             if label in example.tracks and (found := example.tracks[label].shape[1:]) != shape:
                 examples.failed.append(
-                    Failure(
-                        id=example.item.id,
-                        reason=f"its {label} has steps of {found}, and the run reads {shape}",
-                    )
+                    Failure(id=example.item.id, reason=f"its {label} has steps of {found}, and the run reads {shape}")
                 )
                 examples.found.remove(example)
                 break

@@ -16,10 +16,9 @@ from vidseq.workflows.results import Prediction, Segment
 def _rows(predictions: Sequence[Prediction]) -> list[dict[str, Any]]:
     rows = []
     for prediction in predictions:
-        for part in prediction.segments or [prediction]:
-            row = part.model_dump(
-                include={"start", "end", "label", "score", "value", "caption"}, exclude_none=True
-            )
+        parts: Sequence[Prediction | Segment] = prediction.segments or [prediction]
+        for part in parts:
+            row = part.model_dump(include={"start", "end", "label", "score", "value", "caption"}, exclude_none=True)
             rows.append({**(part.slots or {}), "path": prediction.path, **row})
     return rows
 
@@ -53,12 +52,8 @@ def _coco(predictions: Sequence[Prediction]) -> str:
         return int(number[1]) if number else path.name
 
     if any(prediction.caption is None for prediction in predictions):
-        raise VidseqError(
-            "COCO's results format holds captions, and this run writes none. Use .json or .csv."
-        )
-    return json.dumps(
-        [{"image_id": image_id(Path(p.path)), "caption": p.caption} for p in predictions], indent=1
-    )
+        raise VidseqError("COCO's results format holds captions, and this run writes none. Use .json or .csv.")
+    return json.dumps([{"image_id": image_id(Path(p.path)), "caption": p.caption} for p in predictions], indent=1)
 
 
 def _srt(predictions: Sequence[Prediction]) -> str:
@@ -69,21 +64,15 @@ def _srt(predictions: Sequence[Prediction]) -> str:
     def cue(number: int, segment: Segment) -> str:
         text = " ".join((segment.caption or segment.label or f"{segment.value:.4g}").split())
         # Players read <b> and {\an8} as markup, and SubRip has no escape for them.
-        return f"{number}\n{clock(segment.start)} --> {clock(segment.end)}\n{text.translate(str.maketrans('<>{}', '‹›()'))}\n\n"
+        text = text.translate(str.maketrans("<>{}", "‹›()"))
+        return f"{number}\n{clock(segment.start)} --> {clock(segment.end)}\n{text}\n\n"
 
     if len(predictions) != 1 or predictions[0].segments is None:
-        raise VidseqError(
-            "Subtitles need one video, and a run that describes or labels in time. Use .csv or .json."
-        )
+        raise VidseqError("Subtitles need one video, and a run that describes or labels in time. Use .csv or .json.")
     return "".join(cue(number, segment) for number, segment in enumerate(predictions[0].segments, 1))
 
 
-_FORMATS: dict[str, Callable[[Sequence[Prediction]], str]] = {
-    "csv": _csv,
-    "json": _json,
-    "coco": _coco,
-    "srt": _srt,
-}
+_FORMATS: dict[str, Callable[[Sequence[Prediction]], str]] = {"csv": _csv, "json": _json, "coco": _coco, "srt": _srt}
 
 
 def exporter(out: Path, form: str | None) -> Callable[[Sequence[Prediction]], None]:

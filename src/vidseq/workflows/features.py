@@ -35,17 +35,22 @@ class Sources:
         rates = [source.rate for sources in self.of.values() for source in sources.values() if source.rate]
         return round(statistics.median_high(rates), 2) if rates else None
 
+    def check_intervals(self) -> None:
+        """Before any costly work. A header's length may be a little off, and so may a hand's timing."""
+        for item in self.items:
+            end = max((interval.end_seconds for interval in item.intervals), default=item.end_seconds or 0)
+            for source in self.of[item.id].values():
+                if source.rate and end > 1.02 * (length := source.frames / source.rate) + 1:
+                    raise VidseqError(
+                        f"{source.path} lasts {length:.1f} s, and an interval ends at {end:g} s. "
+                        f"Are the times frame numbers? Then divide them by its rate, {source.rate:.4g}."
+                    )
+
     def contents(self) -> dict[str, str]:
         """A fingerprint for each item. Texts do not count beside files: many items may say the same."""
         return {
             item.id: "+".join(
-                sorted(
-                    {
-                        s.fingerprint
-                        for name, s in sources.items()
-                        if name not in item.texts or len(sources) == 1
-                    }
-                )
+                sorted({s.fingerprint for name, s in sources.items() if name not in item.texts or len(sources) == 1})
             )
             for item in self.items
             if (sources := self.of[item.id])
@@ -63,42 +68,44 @@ class Features:
     frames: int = 0
 
 
-def imported_source(item: Item) -> Source:
-    return Source(Path(item.id), digest(["imported", item.id]))
+def imported_source(name: str) -> Source:
+    return Source(Path(name), digest(["imported", name]))
+
+
+def source_without_file(item: Item, spec: FeatureSpec) -> Source | None:
+    """Text goes by itself. Imported features go by the item's id, or by the name that its text gives them."""
+    text = item.texts.get(spec.input)
+    if spec.encoder == "imported":
+        return imported_source(text or item.id)
+    return Source(Path(item.id), digest(text)) if text else None
 
 
 def find_sources(
-    workspace: Workspace,
-    items: Sequence[Item],
-    specs: Sequence[FeatureSpec],
-    folder_rate: float,
-    compute: Compute,
+    workspace: Workspace, items: Sequence[Item], specs: Sequence[FeatureSpec], folder_rate: float, compute: Compute
 ) -> Sources:
-    encoders = {spec.input: spec.encoder for spec in specs}
+    inputs = {spec.input: spec for spec in specs}
     in_table = {name for item in items for name in (*item.files, *item.texts)}
 
     def file_of(item: Item, name: str) -> Path | None:
-        if encoders[name] in ("imported", "words", "language"):
+        if inputs[name].encoder in ("imported", "words", "language"):
             return None
         return item.files.get(name) if name in in_table else item.path
 
-    paths = {path for item in items for name in encoders if (path := file_of(item, name))}
+    paths = {path for item in items for name in inputs if (path := file_of(item, name))}
     catalog = workspace.catalog.sources(sorted(paths), folder_rate, compute.cores)
     found = Sources([], {}, [])
     for item in items:
         sources = {}
         try:
-            for name, encoder in encoders.items():
+            for name, spec in inputs.items():
                 if path := file_of(item, name):
                     if isinstance(source := catalog[path], UnreadableError):
                         raise source
                     sources[name] = source
-                elif encoder == "imported":
-                    sources[name] = imported_source(item)
-                elif item.texts.get(name):
-                    sources[name] = Source(Path(item.id), digest(item.texts[name]))
-            if encoders and not sources:
-                raise UnreadableError(Path(item.id), f"has no file for {' or '.join(encoders)}")
+                elif other := source_without_file(item, spec):
+                    sources[name] = other
+            if inputs and not sources:
+                raise UnreadableError(Path(item.id), f"has no file for {' or '.join(inputs)}")
         except UnreadableError as error:
             found.failed.append(Failure(id=item.id, reason=error.about(item.path)))
         else:
@@ -107,9 +114,7 @@ def find_sources(
     return found
 
 
-def gather(
-    workspace: Workspace, sources: Sources, specs: Sequence[FeatureSpec], compute: Compute
-) -> Features:
+def gather(workspace: Workspace, sources: Sources, specs: Sequence[FeatureSpec], compute: Compute) -> Features:
     """Each item's features, cut to its segment. Only the store's missing part is computed."""
     store, result = workspace.store, Features(failed=list(sources.failed))
     wanted = {
@@ -140,12 +145,9 @@ def gather(
     _run(workspace, list(jobs.values()), compute)
     damaged = {key: job for key, job in jobs.items() if job.error and job.source.frames}
     if sources.keep_partial and damaged:
-        progress.say(
-            f"Keeping the readable part of {progress.examples([str(job.error) for job in damaged.values()])}"
-        )
+        progress.say(f"Keeping the readable part of {progress.examples([str(job.error) for job in damaged.values()])}")
         jobs |= {
-            key: Job(job.source.readable_part(), dict.fromkeys(job.stored_rows, 0))
-            for key, job in damaged.items()
+            key: Job(job.source.readable_part(), dict.fromkeys(job.stored_rows, 0)) for key, job in damaged.items()
         }
         _run(workspace, [jobs[key] for key in damaged], compute)
     result.frames = sum(job.frames for job in jobs.values() if not job.error)
@@ -172,9 +174,7 @@ def gather(
                 for k, track in tracks.items()
             }
             reasons += [
-                f"the segment starts after the file's end, at {tracks[k].times[-1]:.1f} s"
-                for k in cut
-                if not cut[k]
+                f"the segment starts after the file's end, at {tracks[k].times[-1]:.1f} s" for k in cut if not cut[k]
             ]
             tracks = {label: track for label, track in cut.items() if track}
         if reasons:
@@ -192,14 +192,7 @@ def gather(
 
 def _job_key(spec: FeatureSpec, source: Source) -> tuple:
     shares_frames = spec.encoder in ("backbone", "pixels")
-    return (
-        spec.encoder,
-        spec.weights,
-        "" if shares_frames else spec.input,
-        spec.every,
-        spec.fps,
-        source.fingerprint,
-    )
+    return (spec.encoder, spec.weights, "" if shares_frames else spec.input, spec.every, spec.fps, source.fingerprint)
 
 
 def _run(workspace: Workspace, jobs: Sequence[Job], compute: Compute) -> None:

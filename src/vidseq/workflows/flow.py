@@ -38,9 +38,7 @@ def extract_flow(
     dataset = workspace.load(options, "flow", (export,) if export else ())
     everything = list({item.path: item for item in dataset.items if item.path}.values())
     if export and any(item.path and export in item.path.parents for item in everything):
-        raise VidseqError(
-            f"--out {export} holds source files, and sources are never written to. Name another folder."
-        )
+        raise VidseqError(f"--out {export} holds source files, and sources are never written to. Name another folder.")
     tag = f"{settings.preset}-{settings.format}-{digest([settings.model_dump(), every])[:8]}"
     name = workspace.remember(options).name
     root = export or workspace.root / "flow" / name / tag
@@ -67,9 +65,7 @@ def extract_flow(
         progress.say(
             f"Keeping the readable part of {progress.examples([str(errors.pop(f.source.path)) for f in damaged])}"
         )
-        parts = [
-            FlowFolder(folder.path, folder.source.readable_part(), settings, every) for folder in damaged
-        ]
+        parts = [FlowFolder(folder.path, folder.source.readable_part(), settings, every) for folder in damaged]
         pairs += _fill(parts, root, workspace, compute, errors)
     failed = [Failure(id=items[path].id, reason=error.about(path)) for path, error in sorted(errors.items())]
     return FlowExtracted(
@@ -96,9 +92,7 @@ def _fill(
 
     settings, every = folders[0].record.settings, folders[0].record.every
     counts = [len(range(0, folder.source.frames - settings.step, every)) for folder in folders]
-    pixels = sum(
-        count * _pixels(folder.source, settings) for count, folder in zip(counts, folders, strict=True)
-    )
+    pixels = sum(count * _pixels(folder.source, settings) for count, folder in zip(counts, folders, strict=True))
     needed = pixels * _BYTES_A_PIXEL[settings.format]
     files = sum(counts) * len(folders[0].names(0))
     progress.say(

@@ -19,11 +19,7 @@ from vidseq.workflows.workspace import Place, Workspace
 
 
 def fuse(
-    runs: Sequence[Place],
-    *,
-    settings: Mapping[str, Any] | None = None,
-    name: str | None = None,
-    workdir: Place = None,
+    runs: Sequence[Place], *, settings: Mapping[str, Any] | None = None, name: str | None = None, workdir: Place = None
 ) -> Trained:
     """A new run that holds copies of `runs` and combines their scores, with weights fitted on validation data."""
     workspace = Workspace(workdir)
@@ -42,10 +38,7 @@ def fuse(
         parts[0].record,
         tuple(dict.fromkeys(i for part in parts for i in part.record.request.features.inputs)),
     )
-    changes = {
-        "data": first.request.data.model_copy(update={"inputs": inputs}),
-        "settings": dict(settings or {}),
-    }
+    changes = {"data": first.request.data.model_copy(update={"inputs": inputs}), "settings": dict(settings or {})}
     changes["features"] = first.request.features.model_copy(update={"input": "+".join(inputs)})
     with claimed(workspace, first.request.model_copy(update=changes), name, "fused") as run:
         for part, folder in zip(parts, names, strict=True):
@@ -53,11 +46,7 @@ def fuse(
             shutil.copytree(part.folder, run.folder / folder)
         record = run.record
         record.items = {
-            item: (
-                side,
-                "+".join(sorted({f for p in parts for f in p.record.items[item][1].split("+")})),
-                group,
-            )
+            item: (side, "+".join(sorted({f for p in parts for f in p.record.items[item][1].split("+")})), group)
             for item, (side, _, group) in first.items.items()
         }
         record.parts, record.plan, record.validation = (
@@ -88,16 +77,12 @@ def _check(parts: Sequence[Run]) -> None:
             )
         targets, first = action_plan(part).targets, action_plan(parts[0]).targets
         if targets.per_frame:
-            raise VidseqError(
-                f"{part.name} labels each frame. Fuse such inputs in training, with --input A+B."
-            )
+            raise VidseqError(f"{part.name} labels each frame. Fuse such inputs in training, with --input A+B.")
         if (targets.kind, targets.classes) != (first.kind, first.classes):
             raise VidseqError(
                 f"{part.name} and {parts[0].name} have different classes, so their scores cannot be combined."
             )
-        if {k: v[0] for k, v in part.record.items.items()} != {
-            k: v[0] for k, v in parts[0].record.items.items()
-        }:
+        if {k: v[0] for k, v in part.record.items.items()} != {k: v[0] for k, v in parts[0].record.items.items()}:
             raise VidseqError(
                 f"{part.name} and {parts[0].name} split their data differently. Train both with one --seed and --fold."
             )

@@ -1,6 +1,7 @@
 """Choosing the items that a run is scored on, and refusing any that it learned from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from vidseq import progress
 from vidseq.datasets.item import Item
@@ -19,16 +20,14 @@ class HeldOut:
     origin: str  # for the signature
 
 
-def held_out(
-    run: Run, workspace: Workspace, split: str, data: Place, reading: Reading, compute: Compute
-) -> HeldOut:
+def held_out(run: Run, workspace: Workspace, split: str, data: Place, reading: Reading, compute: Compute) -> HeldOut:
     record, request = run.record, run.record.request
     given = {key: value for key, value in (reading or {}).items() if value is not None}
     if data is None and not request.data.path.exists():
         raise VidseqError(
             f"{request.data.path}, which {run.name} was trained on, is gone. Name its new place with --data."
         )
-    own = request.data.model_dump() | {"fold": request.fold}
+    own: dict[str, Any] = request.data.model_dump() | {"fold": request.fold}
     if data is not None and (other := workspace.options(data, given).path) != request.data.path:
         own = {key: own[key] for key in ("media", "frame_rate", "slots", "inputs", "intervals", "fold")} | {
             "path": other
@@ -41,25 +40,19 @@ def held_out(
     ):
         options = options.model_copy(update={"fold": 1})
     dataset = workspace.load(options, run.task, quiet=data is None)
-    specs = [spec for part in run.parts or [run] for spec in part.record.specs]
+    specs = run.all_specs
     contents = find_sources(workspace, dataset.items, specs, options.frame_rate, compute).contents()
 
     # The run's own split holds for its own data, wherever that lies now.
     saved = {name for name, (side, _, _) in record.items.items() if side == split}
     unchanged = {
-        name
-        for name, content in contents.items()
-        if name in record.items and record.items[name][1] == content
+        name for name, content in contents.items() if name in record.items and record.items[name][1] == content
     }
-    is_own = (data is None and "annotations" not in given) or (
-        saved and 2 * len(unchanged & saved) > len(saved)
-    )
+    is_own = (data is None and "annotations" not in given) or (saved and 2 * len(unchanged & saved) > len(saved))
     if is_own and options.fold == request.fold:
         items = [item for item in dataset.items if item.id in saved]
         absent = (
-            len(saved)
-            - len(items)
-            + sum(side == split for name, side in dataset.absent.items() if name not in saved)
+            len(saved) - len(items) + sum(side == split for name, side in dataset.absent.items() if name not in saved)
         )
         suspects = [item for item in items if item.id in contents and item.id not in unchanged]
         origin = f"{'official' if record.official_split else 'own'}:{split},fold:{options.fold}"
@@ -71,9 +64,7 @@ def held_out(
             f"other:{split if has_split else 'all'}",
         )
     if not items:
-        raise VidseqError(
-            f"{options.path} has no {split} items. Choose another --split, or other data with --data."
-        )
+        raise VidseqError(f"{options.path} has no {split} items. Choose another --split, or other data with --data.")
     if split == "train":
         progress.say("These are training items, so the scores say nothing about new data.")
     else:
@@ -87,12 +78,11 @@ def _refuse_seen(run: Run, items: list[Item], contents: dict[str, str], same_nam
     files = {part for _, content, _ in seen for part in content.split("+") if part}
     groups = {group for _, _, group in seen if group and same_names}
     leaks = [
-        item.id
-        for item in items
-        if files.intersection(contents.get(item.id, "").split("+")) or item.group in groups
+        item.id for item in items if files.intersection(contents.get(item.id, "").split("+")) or item.group in groups
     ]
     if leaks:
         raise VidseqError(
-            f"{run.name} trained on {len(leaks):,} of these {len(items):,} items, or on their groups: {progress.examples(leaks)}. "
+            f"{run.name} trained on {len(leaks):,} of these {len(items):,} items, or on their groups: "
+            f"{progress.examples(leaks)}. "
             "Their scores would flatter it. Remove them, or evaluate on the run's own test split."
         )

@@ -16,9 +16,7 @@ def base_spec(name: str, items: Sequence[Item], options: FeatureOptions, catalog
     """The spec of an input's last layer, as one vector a step."""
     if any(name in item.texts for item in items):
         if options.text_encoder:
-            return FeatureSpec(
-                input=name, encoder="language", weights=language_weights(options.text_encoder, catalog)
-            )
+            return FeatureSpec(input=name, encoder="language", weights=language_weights(options.text_encoder, catalog))
         return FeatureSpec(input=name, encoder="words")
     file = next((item.files[name] for item in items if name in item.files), None)
     if name == "audio" or (file and file.suffix.lower() in SOUND_SUFFIXES):
@@ -55,7 +53,5 @@ def tapped(spec: FeatureSpec, layers: Sequence[str], grid: int = 0) -> list[Feat
 def specs_for(spec: FeatureSpec, model: Any, name: str, options: FeatureOptions) -> list[FeatureSpec]:
     """The form of an input that a model reads: its layers, as grids if it needs them."""
     if model.grid and spec.encoder not in ("backbone", "imported"):
-        raise VidseqError(
-            f"{name} reads a backbone's grid, which {spec.input} does not have. Choose another --model."
-        )
+        raise VidseqError(f"{name} reads a backbone's grid, which {spec.input} does not have. Choose another --model.")
     return tapped(spec, options.layers or model.layers, model.grid and (options.grid or model.grid))

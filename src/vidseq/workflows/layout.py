@@ -16,15 +16,10 @@ def output_names(ids: Mapping[str, str]) -> dict[str, str]:
     The extension is dropped unless two names then clash.
     """
     whole = {key: _contained(name) for key, name in ids.items()}
-    names = {
-        key: str(path.with_suffix("") if path.suffix.lower() in _MEDIA else path)
-        for key, path in whole.items()
-    }
+    names = {key: str(path.with_suffix("") if path.suffix.lower() in _MEDIA else path) for key, path in whole.items()}
     for fallback in (lambda key: str(whole[key]), lambda key: f"{whole[key]}-{digest(key)[:6]}"):
         taken = Counter(name.casefold() for name in names.values())
-        taken.update(
-            {str(parent).casefold() for name in names.values() for parent in PurePosixPath(name).parents}
-        )
+        taken.update({str(parent).casefold() for name in names.values() for parent in PurePosixPath(name).parents})
         names = {key: fallback(key) if taken[name.casefold()] > 1 else name for key, name in names.items()}
     return names
 

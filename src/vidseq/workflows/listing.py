@@ -9,12 +9,7 @@ from vidseq.training.settings import ActionSettings, CaptionSettings, FusionSett
 def list_models() -> list[dict[str, Any]]:
     classes = [(task, name, model_class(task, name)) for task, names in MODELS.items() for name in names]
     return [
-        {
-            "task": task,
-            "name": name,
-            "paper": model.paper,
-            "options": model.Options().model_dump() | dict(model.recipe),
-        }
+        {"task": task, "name": name, "paper": model.paper, "options": model.Options().model_dump() | dict(model.recipe)}
         for task, name, model in classes
     ]
 

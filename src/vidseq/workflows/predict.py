@@ -69,7 +69,7 @@ def predict(
 
 
 def _as_items(run: Run, workspace: Workspace, names: Sequence[str]) -> list[Item]:
-    specs = [spec for part in run.parts or [run] for spec in part.record.specs]
+    specs = run.all_specs
     if any(spec.encoder == "imported" for spec in specs):
         from vidseq.workflows.importing import items_from_features
 
@@ -85,9 +85,7 @@ def _as_items(run: Run, workspace: Workspace, names: Sequence[str]) -> list[Item
             found = [Item(name, slots=parts)]
         elif parts:
             texts = {key: value for key, value in parts.items() if encoders[key] in ("words", "language")}
-            files = {
-                key: Path(value).expanduser().absolute() for key, value in parts.items() if key not in texts
-            }
+            files = {key: Path(value).expanduser().absolute() for key, value in parts.items() if key not in texts}
             found = [Item(name, files.get("rgb"), files, texts)]
         elif path.is_dir() or (is_table and path.exists()):
             found = _listed(run, workspace, path, describes=bool(slots))
@@ -115,11 +113,7 @@ def _named_parts(text: str, keys: Sequence[str]) -> dict[str, str]:
 
 def _one_file(run: Run, name: str, encoders: dict, slots: dict) -> Item:
     path = Path(name).expanduser().absolute()
-    kinds = (
-        ("series",)
-        if not shows_pictures(path)
-        else ("backbone", "pixels", *["log-mel"] * (not is_image(path)))
-    )
+    kinds = ("series",) if not shows_pictures(path) else ("backbone", "pixels", *["log-mel"] * (not is_image(path)))
     served = [
         key
         for key, encoder in encoders.items()
@@ -151,6 +145,4 @@ def _listed(run: Run, workspace: Workspace, path: Path, describes: bool) -> list
         )
     if not path.is_dir():
         return list(dataset.items)
-    return [
-        replace(item, id=str(path if item.path == dataset.root else path / item.id)) for item in dataset.items
-    ]
+    return [replace(item, id=str(path if item.path == dataset.root else path / item.id)) for item in dataset.items]

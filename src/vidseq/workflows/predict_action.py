@@ -16,18 +16,11 @@ from vidseq.workflows.workspace import Workspace
 
 
 def predict_action(
-    run: Run,
-    workspace: Workspace,
-    items: Sequence[Item],
-    folder_rate: float,
-    attention: Path | None,
-    compute: Compute,
+    run: Run, workspace: Workspace, items: Sequence[Item], folder_rate: float, attention: Path | None, compute: Compute
 ) -> tuple[list[Prediction], list[Failure]]:
     scored = score_items(run, workspace, items, folder_rate, compute)
     rows = zip(scored.examples, scored.by_item(scored.fused), scored.times, strict=True)
-    predictions = [
-        _answer(scored.plan.targets, example.item.id, scores, times) for example, scores, times in rows
-    ]
+    predictions = [_answer(scored.plan.targets, example.item.id, scores, times) for example, scores, times in rows]
     if attention:
         from vidseq.workflows.attention import draw_on_videos
 
@@ -48,6 +41,4 @@ def _answer(targets: Targets, path: str, scores: np.ndarray, times: np.ndarray) 
     shown = [k for k in order if scores[0, k] >= targets.thresholds[k]] if targets.thresholded else order[:5]
     best = {targets.classes[k]: float(scores[0, k]) for k in shown}
     label = ";".join(best) if targets.thresholded else targets.classes[order[0]]
-    return Prediction(
-        path=path, label=label, score=max(best.values(), default=float(1 - scores.max())), scores=best
-    )
+    return Prediction(path=path, label=label, score=max(best.values(), default=float(1 - scores.max())), scores=best)

@@ -36,11 +36,7 @@ def predict_caption(
     for example in writing.examples:
         length = _length(example) if run.record.specs else 0
         if length and (timed or window_seconds or (usual and length > _LONG * usual)):
-            edges = (
-                np.linspace(0, length, max(1, round(length / (window_seconds or usual or 5))) + 1)
-                .round(3)
-                .tolist()
-            )
+            edges = np.linspace(0, length, max(1, round(length / (window_seconds or usual or 5))) + 1).round(3).tolist()
             spans += [
                 replace(example.item, id=f"{example.item.id}@{a}", start_seconds=a, end_seconds=b)
                 for a, b in pairwise(edges)
@@ -57,16 +53,14 @@ def predict_caption(
         from vidseq.workflows.attention import draw_on_images
 
         captions = [answer.caption or "" for answer in answers.values()]
-        for answer, path in zip(
-            answers.values(), draw_on_images(run, clips, captions, attention), strict=True
-        ):
+        for answer, path in zip(answers.values(), draw_on_images(run, clips, captions, attention), strict=True):
             answer.attention = str(path)
     if spans:
         windows, segments = start_writing(run, workspace, spans, folder_rate, compute), defaultdict(list)
         for example, fields in zip(windows.examples, _describe(windows, settings), strict=True):
             item = example.item
             segments[item.id.rpartition("@")[0]].append(
-                Segment(start=item.start_seconds, end=item.end_seconds, **fields)
+                Segment(start=item.start_seconds or 0, end=item.end_seconds or 0, **fields)
             )
         for name, found in segments.items():
             # A sentence that holds over several windows is said once.
@@ -88,7 +82,6 @@ def _describe(writing: Writing, settings: Reading) -> list[dict]:
         ):
             pairs = zip(plan.values.items(), states, strict=True)
             answer["slots"] = {
-                slot: values[k] if plan.from_media else given(example.item, slot)
-                for (slot, values), k in pairs
+                slot: values[k] if plan.from_media else given(example.item, slot) for (slot, values), k in pairs
             }
     return fields

@@ -106,6 +106,4 @@ def evaluation(scores: Mapping[str, Score], count: int, **details: Any) -> Evalu
 
 def require_any(readable: Sequence[object], failed: Sequence[Failure]) -> None:
     if not readable:
-        raise VidseqError(
-            f"None of the {len(failed):,} items can be read. {failed[0].id}: {failed[0].reason}."
-        )
+        raise VidseqError(f"None of the {len(failed):,} items can be read. {failed[0].id}: {failed[0].reason}.")

@@ -26,9 +26,7 @@ def list_runs(workdir: Place = None) -> list[Run]:
     return sorted(runs, key=lambda run: run.record.finished or run.record.started)
 
 
-def find_run(
-    workspace: Workspace, name: Place, tasks: Sequence[str] = ("action", "caption", "describe")
-) -> Run:
+def find_run(workspace: Workspace, name: Place, tasks: Sequence[str] = ("action", "caption", "describe")) -> Run:
     """The run of this name or folder or, without one, the newest finished run of one of `tasks`."""
     if name is None:
         runs = [run for run in list_runs(workspace.root) if run.record.finished and run.task in tasks]
@@ -37,23 +35,17 @@ def find_run(
             raise VidseqError(f"{workspace.runs} has no finished run that can do this. Use {commands} first.")
         say(f"Using the newest run: {runs[-1].name}")
         return runs[-1]
-    folder = next(
-        (path for path in (workspace.runs / name, Path(name)) if (path / "run.json").is_file()), None
-    )
+    folder = next((path for path in (workspace.runs / name, Path(name)) if (path / "run.json").is_file()), None)
     if folder is None:
         known = examples([run.name for run in reversed(list_runs(workspace.root))]) or "none"
-        raise VidseqError(
-            f"{name} is neither a run folder nor a run in {workspace.runs}. Runs there: {known}."
-        )
+        raise VidseqError(f"{name} is neither a run folder nor a run in {workspace.runs}. Runs there: {known}.")
     run = Run(folder.resolve())
     if not run.record.finished:
         raise VidseqError(
             f"{run.name} has not finished. Go on with: vidseq train-{run.task} --resume --name {run.name}"
         )
     if run.task not in tasks:
-        raise VidseqError(
-            f"{run.name} was made by train-{run.task}, and this needs a run of train-{tasks[0]}."
-        )
+        raise VidseqError(f"{run.name} was made by train-{run.task}, and this needs a run of train-{tasks[0]}.")
     return run
 
 
@@ -66,9 +58,7 @@ def unfinished(workspace: Workspace, task: str, name: str | None) -> Run | None:
 def claimed(workspace: Workspace, request: Request, name: str | None, stem: str) -> Iterator[Run]:
     """A new run, or the unfinished one of this same request, locked for as long as the block lasts."""
     if name is not None and not re.fullmatch(r"[^./\\:][^/\\:]*", name):
-        raise VidseqError(
-            f"--name {name!r} cannot name a folder. Leave out slashes, colons and a leading dot."
-        )
+        raise VidseqError(f"--name {name!r} cannot name a folder. Leave out slashes, colons and a leading dot.")
     for candidate in [name] if name else (f"{stem}-{k}" for k in count(1)):
         folder = workspace.runs / candidate
         folder.mkdir(parents=True, exist_ok=True)
@@ -95,6 +85,4 @@ def claimed(workspace: Workspace, request: Request, name: str | None, stem: str)
             with suppress(OSError):
                 (folder / ".lock").unlink()
             lock.release()
-    raise VidseqError(
-        f"{folder} holds another run. Choose another --name, add --resume, or delete that folder."
-    )
+    raise VidseqError(f"{folder} holds another run. Choose another --name, add --resume, or delete that folder.")

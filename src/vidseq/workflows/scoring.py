@@ -47,9 +47,7 @@ def action_plan(run: Run) -> ActionPlan:
         return ActionPlan.model_validate(run.record.plan)
 
 
-def score_items(
-    run: Run, workspace: Workspace, items: Sequence[Item], folder_rate: float, compute: Compute
-) -> Scored:
+def score_items(run: Run, workspace: Workspace, items: Sequence[Item], folder_rate: float, compute: Compute) -> Scored:
     plan = action_plan(run)
     if plan.parts:
         return _fused(plan, [score_items(part, workspace, items, folder_rate, compute) for part in run.parts])
@@ -57,9 +55,7 @@ def score_items(
     placement, model = place(compute), Classifier.untrained(plan)
     run.load_weights(model, placement.device)
     times = [model.times(e) if plan.targets.per_frame else np.zeros(1) for e in examples.found]
-    return Scored(
-        plan, examples.found, times, model.stream_scores(examples.found, placement), examples.failed, model
-    )
+    return Scored(plan, examples.found, times, model.stream_scores(examples.found, placement), examples.failed, model)
 
 
 def _fused(plan: ActionPlan, parts: Sequence[Scored]) -> Scored:
@@ -70,6 +66,4 @@ def _fused(plan: ActionPlan, parts: Sequence[Scored]) -> Scored:
     for scores, part in zip(streams, parts, strict=True):
         scores[[row[e.item.id] for e in part.examples]] = part.fused
     failed = {f.id: f for part in parts for f in part.failed if f.id not in examples}
-    return Scored(
-        plan, list(examples.values()), [np.zeros(1)] * len(examples), streams, list(failed.values())
-    )
+    return Scored(plan, list(examples.values()), [np.zeros(1)] * len(examples), streams, list(failed.values()))

@@ -25,21 +25,14 @@ def search(
     workspace = Workspace(workdir)
     found = find_run(workspace, run, ("caption", "describe")).folds[0]
     own = found.record.request.data
-    options = (
-        own if data is None else workspace.options(data, reading).model_copy(update={"inputs": own.inputs})
-    )
+    options = own if data is None else workspace.options(data, reading).model_copy(update={"inputs": own.inputs})
     dataset = workspace.load(options, found.task if data is None else "features", quiet=data is None)
     writing = start_writing(found, workspace, dataset.items, options.frame_rate, compute)
     require_any(writing.examples, writing.failed)
     words = writing.writer.encode(text)[: 2 * writing.writer.plan.settings.max_words]
     if all(word == UNKNOWN for word in words):
-        raise VidseqError(
-            f"{found.name} knows none of the words in {text!r}. Use words from its training captions."
-        )
+        raise VidseqError(f"{found.name} knows none of the words in {text!r}. Use words from its training captions.")
     scores = match(writing.writer, writing.examples, [words], ranking, writing.placement)[0]
     best = [(writing.examples[k].item, float(scores[k])) for k in (-scores).argsort(kind="stable")[:top]]
-    hits = [
-        Hit(path=str(i.path or i.id), score=score, start=i.start_seconds, end=i.end_seconds)
-        for i, score in best
-    ]
+    hits = [Hit(path=str(i.path or i.id), score=score, start=i.start_seconds, end=i.end_seconds) for i, score in best]
     return Hits(run=found.name, results=hits, failed=writing.failed)

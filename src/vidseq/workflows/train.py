@@ -98,14 +98,10 @@ def train(
                 fold = Run(run.folder / part, Record(request=request.model_copy(update={"fold": k})))
                 if not (fold.folder / "run.json").exists():
                     progress.say(f"Fold {k} of {dataset.folds}")
-                    failed |= _train_one(
-                        workspace, fold, dataset if k == 1 else _load(workspace, request, k), compute
-                    )
-            records = [part.record for part in run.parts]
+                    failed |= _train_one(workspace, fold, dataset if k == 1 else _load(workspace, request, k), compute)
+            records = [Run(run.folder / part).record for part in run.record.parts]
             run.record.model, run.record.parameters = records[0].model, records[0].parameters
-            run.record.validation = {
-                key: fmean(r.validation[key] for r in records) for key in records[0].validation
-            }
+            run.record.validation = {key: fmean(r.validation[key] for r in records) for key in records[0].validation}
             run.record.training_seconds = sum(record.training_seconds for record in records)
             run.finish()
         else:
@@ -132,18 +128,15 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
     divided = assign_splits(dataset, contents, request.seed)
     for note in divided.notes[len(dataset.notes) :]:
         progress.say(note)
-    items = {
-        item.id: (item.split, contents.get(item.id, ""), item.group) for item in divided.items if item.split
-    }
+    items = {item.id: (item.split, contents.get(item.id, ""), item.group) for item in divided.items if item.split}
     if record.items and record.items != items:
-        raise VidseqError(
-            f"{request.data.path} has changed since {run.name} began. Delete {run.folder} to train anew."
-        )
+        raise VidseqError(f"{request.data.path} has changed since {run.name} began. Delete {run.folder} to train anew.")
     record.items, record.official_split, record.specs = items, divided.official_split, recipe.specs
     sources.items = [item for item in divided.items if item.id in sources.of]
     sources.rate = record.rate = replace(
         sources, of={i.id: sources.of[i.id] for i in sources.items if i.split == "train"}
     ).usual_rate()
+    sources.check_intervals()
     sources.keep_partial = request.features.keep_partial
     if run.folder.parent == workspace.runs:
         run.save()
@@ -152,8 +145,7 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
     record.shapes = {source.spec.label: source.shape for source in examples.inputs(recipe.specs)}
     counts = ", ".join(f"{len(examples.split(split)):,} {split}" for split in ("train", "val", "test"))
     progress.say(
-        f"Items: {counts}"
-        + (f"; {len(examples.failed):,} unreadable ones are left out." if examples.failed else ".")
+        f"Items: {counts}" + (f"; {len(examples.failed):,} unreadable ones are left out." if examples.failed else ".")
     )
     started = time.monotonic()
     recipe.train(run, examples, trainer)
@@ -173,9 +165,7 @@ def _base_specs(workspace: Workspace, request: Request, dataset: Dataset) -> dic
             "Put them beside it, or bring their features with `vidseq store import`."
         )
     for name in imported.keys() & features.inputs:
-        progress.say(
-            f"Using the imported features for {name}. Name a --backbone to compute features instead."
-        )
+        progress.say(f"Using the imported features for {name}. Name a --backbone to compute features instead.")
     return {
         name: imported.get(name) or base_spec(name, dataset.items, features, workspace.catalog)
         for name in features.inputs
@@ -184,9 +174,7 @@ def _base_specs(workspace: Workspace, request: Request, dataset: Dataset) -> dic
 
 def _recipe(request: Request, dataset: Dataset, bases: Mapping[str, FeatureSpec]) -> Recipe:
     if request.finetune and not any(spec.encoder == "backbone" for spec in bases.values()):
-        raise VidseqError(
-            "--finetune trains a pretrained backbone, and none of these inputs has one. Leave it out."
-        )
+        raise VidseqError("--finetune trains a pretrained backbone, and none of these inputs has one. Leave it out.")
     if request.task == "action":
         from vidseq.workflows.action_recipe import ActionRecipe
 
@@ -199,9 +187,5 @@ def _recipe(request: Request, dataset: Dataset, bases: Mapping[str, FeatureSpec]
 def _result(run: Run, failed: Sequence[Failure]) -> Trained:
     found = run.folds[0].record.architecture or None
     return Trained(
-        run=run.name,
-        path=str(run.folder),
-        validation=run.record.validation,
-        architecture=found,
-        failed=list(failed),
+        run=run.name, path=str(run.folder), validation=run.record.validation, architecture=found, failed=list(failed)
     )

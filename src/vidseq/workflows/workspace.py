@@ -75,16 +75,12 @@ class Workspace:
         datasets = self._memory().datasets
         stem = options.path.stem if options.path.is_file() else options.path.name or "data"
         # A namesake whose folder is gone is taken for this data set before it moved.
-        moved = (
-            k for k in datasets if k.options.path.name == options.path.name and not k.options.path.exists()
-        )
+        moved = (k for k in datasets if k.options.path.name == options.path.name and not k.options.path.exists())
         known = self.known(options.path) or next(moved, None)
         if known is None:
             names = (stem if k == 1 else f"{stem}-{k}" for k in range(1, len(datasets) + 2))
             known = Known(name=next(n for n in names if all(n != k.name for k in datasets)), options=options)
-        known = Known(
-            name=known.name, options=options, imported=known.imported if imported is None else imported
-        )
+        known = Known(name=known.name, options=options, imported=known.imported if imported is None else imported)
         memory = _Memory(datasets=[*(k for k in datasets if k.name != known.name), known])
         mark_written(self.root)
         atomic.sweep(self.root)

@@ -22,9 +22,7 @@ def read(source: Source) -> Listing | None:
             for image in images:
                 key = str(image["id"])
                 number = int(key) if key.isdecimal() else None
-                row = Row(
-                    str(image.get("file_name") or key), path, split=split, number=number, coco_id=number
-                )
+                row = Row(str(image.get("file_name") or key), path, split=split, number=number, coco_id=number)
                 row.captions, row.other_names = captions.pop(key, []), [key] * (number is None)
                 rows.append(row)
             if captions:

@@ -24,9 +24,7 @@ def read(source: Source) -> Listing | None:
         for line, (meaning, sentence) in table.select("mr", "ref"):
             with reading(table.path, line):
                 if not meaning or SLOT.sub("", meaning):
-                    raise ValueError(
-                        f"{meaning!r} is not a list of slots. Write name[The Eagle], food[French]"
-                    )
+                    raise ValueError(f"{meaning!r} is not a list of slots. Write name[The Eagle], food[French]")
             slots = dict(SLOT.findall(meaning))
             rows.append(Row("", table.path, line, captions=[sentence], slots=slots, split=split))
     if not rows:
@@ -46,7 +44,5 @@ def _zipped_tables(source: Source, path: Path) -> list[Table]:
             members = (zipfile.Path(archive, name) for name in sorted(archive.namelist()))
             tables = [source.table(member) for member in members if re.fullmatch(NAME, member.name)]
     if not tables:
-        raise VidseqError(
-            f"{path}: only E2E's archive is read as it is. Unpack it and give the folder as DATA."
-        )
+        raise VidseqError(f"{path}: only E2E's archive is read as it is. Unpack it and give the folder as DATA.")
     return tables

@@ -35,9 +35,7 @@ def _read_tokens(path: Path) -> Listing | None:
     rows = []
     for line, text in lines:
         if not (match := TOKEN.fullmatch(text)):
-            raise VidseqError(
-                f"{path}, line {line}: is not a caption line. Write a.jpg#0, a tab and the text."
-            )
+            raise VidseqError(f"{path}, line {line}: is not a caption line. Write a.jpg#0, a tab and the text.")
         rows.append(Row(match[1], path, line, captions=[match[2] or ""]))
     return Listing("Flickr captions", rows)
 

@@ -47,8 +47,7 @@ def _are_frames(source: Source, videos: list[str]) -> bool:
     folders = source.tree.image_folders
     places = _places([f"{folder}/image".lstrip("/") for folder in folders] + videos)
     clips = sum(
-        len(parts) >= 2 and _are_numbered(images)
-        for images, (_, parts) in zip(folders.values(), places, strict=False)
+        len(parts) >= 2 and _are_numbered(images) for images, (_, parts) in zip(folders.values(), places, strict=False)
     )
     return clips > len(folders) / 2
 

@@ -17,9 +17,7 @@ def read(source: Source) -> Listing | None:
         with reading(path):
             for image in document["images"]:
                 name = image["filename"]
-                row = Row(
-                    f"{image.get('filepath') or '.'}/{name}".removeprefix("./"), path, other_names=[name]
-                )
+                row = Row(f"{image.get('filepath') or '.'}/{name}".removeprefix("./"), path, other_names=[name])
                 row.captions = [(s.get("raw") or " ".join(s["tokens"])).strip() for s in image["sentences"]]
                 row.split = parse_split(image.get("split") or "")
                 row.number = None if image.get("imgid") is None else int(image["imgid"])

@@ -6,9 +6,7 @@ from vidseq.datasets.listing import Listing, Row, Source, reading
 
 def read(source: Source) -> Listing | None:
     rows = []
-    for path, document in source.documents(
-        r".*videodatainfo.*\.json|msr-?vtt_data\.json", "videos", "sentences"
-    ):
+    for path, document in source.documents(r".*videodatainfo.*\.json|msr-?vtt_data\.json", "videos", "sentences"):
         with reading(path):
             for video in document["videos"]:
                 split = parse_split(video.get("split") or "")

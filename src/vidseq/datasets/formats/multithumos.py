@@ -45,7 +45,5 @@ def _read_json(path: Path, document: Any) -> list[Row]:
             rows.append(Row(video, path, split="test" if record["subset"].startswith("test") else "train"))
             for action in record["actions"]:
                 label, span = str(action[0]), (float(action[1]), float(action[2]))
-                rows.append(
-                    Row(video, path, span=span, labels=[names.get(label, label)], split=rows[-1].split)
-                )
+                rows.append(Row(video, path, span=span, labels=[names.get(label, label)], split=rows[-1].split))
     return rows

@@ -42,9 +42,7 @@ def read_rows(source: Source, table: Table) -> Listing:
             if not row.name and name_column is not None and not inputs:
                 if not any(cell.values()):
                     continue  # a remark in a column that is not used
-                raise ValueError(
-                    f"the {table.header[name_column]!r} cell is empty. Name the file in every row"
-                )
+                raise ValueError(f"the {table.header[name_column]!r} cell is empty. Name the file in every row")
             row.files = {name: cells[i] for name, i in files.items() if cells[i]}
             row.texts = {name: cells[i].replace(LIST_MARK, " ") for name, i in texts.items() if cells[i]}
             row.labels = [label for label in re.split(f"[;{LIST_MARK}]", cell["label"]) if label.strip()]
@@ -65,9 +63,7 @@ def read_rows(source: Source, table: Table) -> Listing:
     taken = {*roles.values(), *inputs.values(), *slots.values()}
     unused = [name for i, name in enumerate(table.header) if name and i not in taken and "=" not in name]
     if unused and not source.wants_media_only:
-        listing.notes.append(
-            f"Columns not used: {', '.join(unused)}. --columns ROLE=HEADER gives one a role."
-        )
+        listing.notes.append(f"Columns not used: {', '.join(unused)}. --columns ROLE=HEADER gives one a role.")
     return listing
 
 
@@ -84,19 +80,14 @@ def _roles(source: Source, table: Table) -> dict[str, int]:
     spoken_for = {heading(name) for name in (*source.columns.values(), *source.inputs, *(source.slots or ()))}
     for role in legal:
         headers = [name for name in ROLES.get(role, ()) if heading(name) not in spoken_for]
-        if (
-            role not in roles
-            and (column := table.column(*(headers if role in ROLES else [role]))) is not None
-        ):
+        if role not in roles and (column := table.column(*(headers if role in ROLES else [role]))) is not None:
             roles[role] = column
     if "id" in source.columns and "path" not in source.columns:
         roles.pop("path", None)
     return roles
 
 
-def _slot_columns(
-    source: Source, table: Table, used: set[int]
-) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
+def _slot_columns(source: Source, table: Table, used: set[int]) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
     """The column of each slot, and for slots given as probabilities the column of each value."""
     free = {name: i for i, name in enumerate(table.header) if name and i not in used}
     probabilities: dict[str, dict[str, int]] = {}
@@ -106,9 +97,7 @@ def _slot_columns(
             probabilities.setdefault(slot.strip(), {})[value.strip()] = i
     if source.slots is None:
         plain = {name: i for name, i in free.items() if "=" not in name}
-        return {
-            n: i for n, i in plain.items() if n in probabilities or _is_categorical(table, i)
-        }, probabilities
+        return {n: i for n, i in plain.items() if n in probabilities or _is_categorical(table, i)}, probabilities
     by_fold = {fold(slot): columns for slot, columns in probabilities.items()}
     slots = {slot: column for slot in source.slots if (column := table.column(slot)) is not None}
     probabilities = {slot: by_fold[fold(slot)] for slot in source.slots if fold(slot) in by_fold}
@@ -135,6 +124,4 @@ def _probabilities(slot: str, cells: Mapping[str, str]) -> dict[str, float]:
 
 
 def _no_column(table: Table, name: str, fix: str) -> VidseqError:
-    return VidseqError(
-        f"{table.path}: has no {name!r} column; its header is {', '.join(table.header)}. {fix}."
-    )
+    return VidseqError(f"{table.path}: has no {name!r} column; its header is {', '.join(table.header)}. {fix}.")

@@ -19,9 +19,7 @@ def read(source: Source) -> Listing | None:
         for line, cells in segments:
             with reading(path, line):
                 if len(cells) < 3:
-                    raise ValueError(
-                        "the row is too short. Separate its frames, labels and sentences by tabs"
-                    )
+                    raise ValueError("the row is too short. Separate its frames, labels and sentences by tabs")
                 start, end = (round(parse_number(cell) / FRAME_RATE, 3) for cell in cells[:2])
             cells += [""] * (6 + len(writers) - len(cells))
             slots = dict(zip(SLOTS, cells[2:6], strict=True))

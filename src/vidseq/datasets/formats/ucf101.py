@@ -26,9 +26,7 @@ def read(source: Source) -> Listing | None:
     for split in splits:
         paths = siblings(folder, rf"{split}list0{source.fold_pattern(FOLDS)}\.txt")
         if not paths and not source.wants_media_only:
-            raise VidseqError(
-                f"{folder}: {split}list0{source.fold}.txt is missing. Unpack all of UCF-101's lists."
-            )
+            raise VidseqError(f"{folder}: {split}list0{source.fold}.txt is missing. Unpack all of UCF-101's lists.")
         for path in paths:
             for line, text in read_lines(path):
                 with reading(path, line):

@@ -62,7 +62,5 @@ class ConvGru(Head):
             norm(unit(narrow(stream.values).movedim(-1, 2)).mean((3, 4)))
             for narrow, unit, norm, stream in zip(self.narrow, self.units, self.norms, streams, strict=True)
         ]
-        logits = torch.stack(
-            [classify(state) for classify, state in zip(self.classifiers, states, strict=True)]
-        )
+        logits = torch.stack([classify(state) for classify, state in zip(self.classifiers, states, strict=True)])
         return Output(logits.mean(0), last_step(streams[0].mask), torch.cat(states, -1))

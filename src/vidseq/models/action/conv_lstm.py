@@ -29,9 +29,7 @@ class ConvLstmLayer(nn.Module):
         states = []
         for step in inputs.unbind(1):
             keep_new, keep_old, new, show = (step + self.state(hidden)).chunk(4, 1)
-            cell = (keep_old + to_forget * cell).sigmoid() * cell + (
-                keep_new + to_input * cell
-            ).sigmoid() * new.tanh()
+            cell = (keep_old + to_forget * cell).sigmoid() * cell + (keep_new + to_input * cell).sigmoid() * new.tanh()
             hidden = (show + to_output * cell).sigmoid() * cell.tanh()
             states.append(hidden)
         return torch.stack(states, 1)
@@ -53,10 +51,7 @@ class ConvLstm(Head):
         width = options.hidden
         self.narrow = nn.Sequential(ChannelDropout(options.dropout), nn.Linear(shape[-1], width))
         self.stack = nn.Sequential(
-            *(
-                ConvLstmLayer(width, width, options.kernel, shape[:-1], options.peepholes)
-                for _ in range(options.layers)
-            )
+            *(ConvLstmLayer(width, width, options.kernel, shape[:-1], options.peepholes) for _ in range(options.layers))
         )
         self.norm = nn.LayerNorm(width)
         self.classifier = classifier(width, outputs, options.dropout)

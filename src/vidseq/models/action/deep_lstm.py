@@ -47,6 +47,4 @@ class DeepLstm(Head):
         mask = weights > 0
         if self.options.aggregate == "max":
             return masked_max(scores, mask)
-        return masked_mean(
-            scores, {"weighted": weights, "sum": mask, "last": last_step(mask)}[self.options.aggregate]
-        )
+        return masked_mean(scores, {"weighted": weights, "sum": mask, "last": last_step(mask)}[self.options.aggregate])

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from vidseq.models.base import Batch, Model, Shape, Stream
 from vidseq.models.front import Front, FrontPlan, concatenate
-from vidseq.models.layers import masked_mean
+from vidseq.models.layers import Dropout, masked_mean
 
 
 class Output(NamedTuple):
@@ -35,7 +35,7 @@ def whole_clip(hidden: Tensor, classifier: nn.Module) -> Output:
 
 
 def classifier(width: int, outputs: int, dropout: float) -> nn.Module:
-    return nn.Sequential(nn.Dropout(dropout), nn.Linear(width, outputs))
+    return nn.Sequential(Dropout(dropout), nn.Linear(width, outputs))
 
 
 class ActionNetwork(nn.Module):

@@ -1,50 +1,45 @@
 """LRCN (Donahue et al., 2015): a recurrent network over frame features, with a loss at every step.
 
-Departures: the features are standardised, and dropout before the cell draws once for a clip. With `changes`,
-the cell also reads how each feature changed since the last frame, which a frozen backbone cannot learn to show.
+Departures: the features are standardised, and dropout before the cell draws once for a clip. Unless `project` is
+off, the cell reads a learned projection of the features, which stands in for the paper's fine-tuned fc6.
 """
 
 from typing import Literal
 
-import torch
 from pydantic import PositiveInt
 from torch import nn
 
 from vidseq.models.action.head import Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
-from vidseq.models.layers import ChannelDropout, run_recurrent
+from vidseq.models.layers import ChannelDropout, SceneAndMovement, run_recurrent
 
 _CELLS = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 
 class Lrcn(Head):
     paper = "Donahue et al., 2015"
+    layers = ("depth75", "last")
 
     class Options(Head.Options):
         cell: Literal["rnn", "lstm", "gru"] = "lstm"
         hidden: PositiveInt = 256
         layers: PositiveInt = 1
         bidirectional: bool = False
-        changes: bool = True
+        project: bool = True
         input_dropout: Share = 0.5
         dropout: Share = 0.5
 
     def __init__(self, shape: Shape, outputs: int, options: Options) -> None:
         super().__init__()
-        self.changes = options.changes
-        self.dropout = ChannelDropout(options.input_dropout)
-        self.recurrent = _CELLS[options.cell](
-            shape[-1] * (1 + options.changes),
-            options.hidden,
-            options.layers,
-            batch_first=True,
-            bidirectional=options.bidirectional,
-        )
-        self.classifier = classifier(options.hidden * (1 + options.bidirectional), outputs, options.dropout)
+        width, share = options.hidden, options.input_dropout
+        self.project = SceneAndMovement(shape[-1], width, share, share / 2) if options.project else None
+        self.prepare = nn.Sequential(nn.LayerNorm(width), nn.GELU()) if options.project else ChannelDropout(share)
+        inputs = width if options.project else shape[-1]
+        cell = _CELLS[options.cell]
+        self.recurrent = cell(inputs, width, options.layers, batch_first=True, bidirectional=options.bidirectional)
+        self.classifier = classifier(width * (1 + options.bidirectional), outputs, options.dropout)
 
     def forward(self, stream: Stream) -> Output:
-        values, mask = stream
-        if self.changes:
-            values = torch.cat([values, 2 * values.diff(dim=1, prepend=values[:, :1])], -1)
-        hidden = run_recurrent(self.recurrent, self.dropout(values), mask)
-        return Output(self.classifier(hidden), mask, hidden)
+        values = self.project(*stream) if self.project else stream.values
+        hidden = run_recurrent(self.recurrent, self.prepare(values), stream.mask)
+        return Output(self.classifier(hidden), stream.mask, hidden)

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from vidseq.models.action.head import Head, Output, classifier, whole_clip
 from vidseq.models.base import Shape, Share, Stream
-from vidseq.models.layers import ChannelDropout, masked_max, spread
+from vidseq.models.layers import ChannelDropout, Dropout, masked_max, spread
 
 
 def _dense(inputs: int, options: "_Pooling.Options") -> nn.Module:
-    return nn.Sequential(nn.Dropout(options.dropout), nn.Linear(inputs, options.hidden), nn.ReLU())
+    return nn.Sequential(Dropout(options.dropout), nn.Linear(inputs, options.hidden), nn.ReLU())
 
 
 class _Pooling(Head):
@@ -31,9 +31,7 @@ class _Pooling(Head):
     def __init__(self, shape: Shape, outputs: int, options: Options, windows: int = 1) -> None:
         super().__init__()
         self.options = options
-        self.narrow = nn.Sequential(
-            ChannelDropout(options.dropout), nn.Linear(shape[-1], options.channels), nn.ReLU()
-        )
+        self.narrow = nn.Sequential(ChannelDropout(options.dropout), nn.Linear(shape[-1], options.channels), nn.ReLU())
         self.first = _dense(prod(shape[:-1]) * options.channels, options)
         self.second = _dense(options.hidden, options)
         self.classifier = classifier(options.hidden * windows, outputs, options.dropout)
@@ -100,10 +98,6 @@ class TimeConv(SlowPool):
     def pool(self, grids: Tensor, mask: Tensor) -> Tensor:
         window, stride = self.options.window, self.options.window_stride
         # A window's frames as channels: the same sum as a 3-D convolution, which is slow on most devices.
-        windows = (
-            nn.functional.pad(grids, (0, 0, 0, 0, 0, 0, 0, window - 1)).unfold(1, window, stride).flatten(-2)
-        )
+        windows = nn.functional.pad(grids, (0, 0, 0, 0, 0, 0, 0, window - 1)).unfold(1, window, stride).flatten(-2)
         maps = self.convolution(windows.flatten(0, 1).permute(0, 3, 1, 2)).relu()
-        return self.second(
-            self.first(masked_max(maps.flatten(1).unflatten(0, windows.shape[:2]), mask[:, ::stride]))
-        )
+        return self.second(self.first(masked_max(maps.flatten(1).unflatten(0, windows.shape[:2]), mask[:, ::stride])))

@@ -1,19 +1,16 @@
-"""A temporal convolution network: residual blocks whose dilation doubles, with an output at every step.
-
-It reads each frame's features and, apart from them, their offset from the clip's mean, in which the scene and
-the person cancel and the movement remains.
-"""
+"""A temporal convolution network: residual blocks whose dilation doubles, with an output at every step."""
 
 from pydantic import NonNegativeInt, PositiveInt
 from torch import nn
 
 from vidseq.models.action.head import Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
-from vidseq.models.layers import ChannelDropout, masked_mean
+from vidseq.models.layers import Dropout, SceneAndMovement
 
 
 class Temporal(Head):
     paper = "after Lea et al., 2017"
+    layers = ("depth75", "last")
 
     class Options(Head.Options):
         hidden: PositiveInt = 256
@@ -25,23 +22,18 @@ class Temporal(Head):
     def __init__(self, shape: Shape, outputs: int, options: Options) -> None:
         super().__init__()
         width = options.hidden
-        self.scene = nn.Sequential(ChannelDropout(options.scene_dropout), nn.Linear(shape[-1], width))
-        self.movement = nn.Sequential(ChannelDropout(options.input_dropout), nn.Linear(shape[-1], width))
+        self.project = SceneAndMovement(shape[-1], width, options.scene_dropout, options.input_dropout)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(options.blocks + 1))
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                nn.Conv1d(width, width, 3, padding=2**k, dilation=2**k),
-                nn.GELU(),
-                nn.Dropout(options.dropout),
+                nn.Conv1d(width, width, 3, padding=2**k, dilation=2**k), nn.GELU(), Dropout(options.dropout)
             )
             for k in range(options.blocks)
         )
         self.classifier = classifier(width, outputs, options.dropout)
 
     def forward(self, stream: Stream) -> Output:
-        values, mask = stream
-        mean = masked_mean(values, mask)[:, None]
-        hidden = self.scene(mean) + 2 * self.movement(values - mean)
+        hidden, mask = self.project(*stream), stream.mask
         for norm, block in zip(self.norms, self.blocks, strict=False):
             hidden = hidden + block((norm(hidden) * mask[..., None]).transpose(1, 2)).transpose(1, 2)
         hidden = nn.functional.gelu(self.norms[-1](hidden))

@@ -44,6 +44,4 @@ class VisualAttention(Head):
             looks.append(weights[:, 0])
         hidden, attention = self.dense(torch.stack(states, 1)), torch.stack(looks, 1)
         penalty = self.coverage * coverage_penalty(attention, mask).mean()
-        return Output(
-            self.classifier(hidden), mask, hidden, penalty, attention.unflatten(2, stream.values.shape[2:-1])
-        )
+        return Output(self.classifier(hidden), mask, hidden, penalty, attention.unflatten(2, stream.values.shape[2:-1]))

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.caption.captioner import Captioner, Forced, State
 from vidseq.models.caption.lrcn import pooled
-from vidseq.models.layers import AdditiveAttention, ChannelDropout, coverage_penalty, lstm_update, masked_mean
+from vidseq.models.layers import AdditiveAttention, ChannelDropout, Dropout, coverage_penalty, lstm_update, masked_mean
 
 
 class Attend(Captioner):
@@ -48,12 +48,8 @@ class Attend(Captioner):
         self.gate = nn.Linear(width, 1)
         self.from_word = nn.Linear(options.embedding, 4 * width)
         self.recurrent = nn.Linear(width + features, 4 * width, bias=False)
-        self.deep_output = nn.Sequential(
-            nn.Dropout(options.dropout), nn.Linear(width + features, options.embedding)
-        )
-        self.output = nn.Sequential(
-            nn.Dropout(options.dropout / 2), nn.Linear(options.embedding, vocabulary_size)
-        )
+        self.deep_output = nn.Sequential(Dropout(options.dropout), nn.Linear(width + features, options.embedding))
+        self.output = nn.Sequential(Dropout(options.dropout / 2), nn.Linear(options.embedding, vocabulary_size))
         nn.init.normal_(self.embedding.weight, std=0.3)  # it is added to the deep output, inside a tanh
         self.register_buffer("baseline", torch.zeros(()))
 
@@ -96,9 +92,7 @@ class Attend(Captioner):
         chosen = attention.new_zeros(len(places), gates.shape[1])
         if draws is not None:
             place = torch.multinomial(attention.detach().flatten(0, 1), 1).view(*attention.shape[:2], 1)
-            weights = torch.where(
-                draws[..., None], torch.zeros_like(attention).scatter_(2, place, 1), attention
-            )
+            weights = torch.where(draws[..., None], torch.zeros_like(attention).scatter_(2, place, 1), attention)
             chosen = chosen + draws * attention.gather(2, place)[..., 0].log()
         context = self.gate(hidden).sigmoid() * (weights.to(places.dtype) @ places)
         hidden, cell = lstm_update(gates + (bias + self.recurrent(torch.cat([hidden, context], -1))), cell)

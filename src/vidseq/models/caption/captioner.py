@@ -28,16 +28,15 @@ class State(NamedTuple):
                 return values
             if len(sentences) == 1:
                 return values[:, sentences[0]]
-            return values.expand(len(sentences), *values.shape[1:])[
-                torch.arange(len(sentences))[:, None], sentences
-            ]
+            return values.expand(len(sentences), *values.shape[1:])[torch.arange(len(sentences))[:, None], sentences]
 
         return State(self.context, tuple(map(pick, self.memory)))
 
     def keep(self, inputs: Tensor) -> "State":
-        return State(
-            *(tuple(values if len(values) == 1 else values[inputs] for values in part) for part in self[:2])
+        context, memory = (
+            tuple(values if len(values) == 1 else values[inputs] for values in part) for part in self[:2]
         )
+        return State(context, memory)
 
 
 class Forced(NamedTuple):
@@ -81,6 +80,8 @@ class Captioner(Model):
         """Negative log-likelihoods (B, K, T) of sentences that end with END and are padded with -1."""
         forced = self.force(nn.functional.pad(words[..., :-1].clamp(min=END), (1, 0), value=END), state)
         mask = words >= 0
-        logits = self.output(forced.features[mask]).float()
-        losses = nn.functional.cross_entropy(logits, words[mask], reduction="none", label_smoothing=smoothing)
+        logits = self.output(forced.features[mask])
+        losses = nn.functional.cross_entropy(logits, words[mask], reduction="none")
+        if smoothing:  # the same as torch's option, which makes several more passes over the vocabulary
+            losses = losses + smoothing * (logits.gather(1, words[mask][:, None])[:, 0] - logits.mean(1))
         return losses.new_zeros(mask.shape).masked_scatter(mask, losses), forced

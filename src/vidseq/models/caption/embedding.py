@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from vidseq.models.front import Standardise
-from vidseq.models.layers import masked_mean
+from vidseq.models.layers import Dropout, masked_mean
 
 _WIDTH = 512
 SHARPNESS = 14.0  # cosines times this are logits
@@ -15,11 +15,7 @@ class JointEmbedding(nn.Module):
         super().__init__()
         self.scaler = Standardise((features,))
         self.picture = nn.Sequential(
-            nn.Dropout(0.3),
-            nn.Linear(features, 2 * _WIDTH),
-            nn.GELU(),
-            nn.Dropout(0.3),
-            nn.Linear(2 * _WIDTH, _WIDTH),
+            Dropout(0.3), nn.Linear(features, 2 * _WIDTH), nn.GELU(), Dropout(0.3), nn.Linear(2 * _WIDTH, _WIDTH)
         )
         self.words = nn.Embedding(vocabulary_size, _WIDTH)
         nn.init.normal_(self.words.weight, std=0.02)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.caption.captioner import Captioner, Forced, State
-from vidseq.models.layers import lstm_update, masked_mean
+from vidseq.models.layers import Dropout, lstm_update, masked_mean
 
 
 class Lrcn(Captioner):
@@ -32,20 +32,20 @@ class Lrcn(Captioner):
         self.image_enters = int(options.variant[1] == "f")
         self.embedding = nn.Embedding(vocabulary_size, options.embedding)
         self.image = nn.Sequential(
-            nn.Dropout(options.input_dropout), nn.Linear(sum(s[-1] for s in shapes), 4 * width, bias=False)
+            Dropout(options.input_dropout), nn.Linear(sum(s[-1] for s in shapes), 4 * width, bias=False)
         )
-        self.inputs = nn.ModuleList(
-            nn.Linear(width if k else options.embedding, 4 * width) for k in range(depth)
-        )
+        self.inputs = nn.ModuleList(nn.Linear(width if k else options.embedding, 4 * width) for k in range(depth))
         self.recurrent = nn.ModuleList(nn.Linear(width, 4 * width, bias=False) for _ in range(depth))
-        self.dropout = nn.Dropout(options.dropout / 2)
-        self.output = nn.Sequential(nn.Dropout(options.dropout), nn.Linear(width, vocabulary_size))
+        for layer in self.inputs:  # open forget gates, and a signal that does not fade from layer to layer
+            nn.init.constant_(layer.get_parameter("bias")[width : 2 * width], 1.0)
+        for layer in self.inputs[1:]:
+            nn.init.normal_(layer.get_parameter("weight"), std=2.5 * width**-0.5)
+        self.dropout = Dropout(options.dropout / 2)
+        self.output = nn.Sequential(Dropout(options.dropout), nn.Linear(width, vocabulary_size))
 
     def start(self, streams: list[Stream]) -> State:
         image = self.image(torch.cat([pooled(stream) for stream in streams], -1))
-        return State(
-            (image[:, None],), (image.new_zeros(1, 1, image.shape[-1] // 4),) * (2 * len(self.inputs))
-        )
+        return State((image[:, None],), (image.new_zeros(1, 1, image.shape[-1] // 4),) * (2 * len(self.inputs)))
 
     def advance(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         features, state = self.run(tokens[..., None], state)
@@ -72,5 +72,5 @@ class Lrcn(Captioner):
 
 def pooled(stream: Stream) -> Tensor:
     """The mean over time and any regions, (B, C)."""
-    mean = masked_mean(*stream)
-    return mean.flatten(1, -2).mean(1) if mean.ndim > 2 else mean
+    values, mask = stream
+    return masked_mean(values.flatten(2, -2).mean(2) if values.ndim > 3 else values, mask)

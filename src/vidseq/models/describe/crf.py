@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from vidseq.models.front import Standardise
+from vidseq.models.layers import Dropout
 
 _MOST_LABELLINGS = 4096
 _ROUNDS = 8
@@ -27,7 +28,7 @@ class SlotCrf(nn.Module):
         self.sizes = list(sizes)
         self.scaler = Standardise((features,))
         self.unary = nn.Sequential(
-            nn.Dropout(0.3), nn.Linear(features, 256), nn.GELU(), nn.Dropout(0.3), nn.Linear(256, sum(sizes))
+            Dropout(0.3), nn.Linear(features, 256), nn.GELU(), Dropout(0.3), nn.Linear(256, sum(sizes))
         )
         self._edges = list(combinations(range(len(sizes)), 2)) if pairwise else []
         self.pairs = nn.ParameterList(torch.zeros(sizes[k], sizes[m]) for k, m in self._edges)

@@ -45,18 +45,14 @@ class CrfSeq2Seq(CrfProb):
     def __init__(self, shapes: Sequence[Shape], vocabulary_size: int, options: Options) -> None:
         super().__init__(shapes, vocabulary_size, options)
         del self.image
-        for layer in self.inputs:  # open forget gates carry the labels as far as the sentence
-            torch.nn.init.constant_(layer.bias[options.hidden : 2 * options.hidden], 2.0)
+        self.width = options.hidden
 
     def start(self, streams: list[Stream]) -> State:
         words, mask = streams[0]
-        zeros = torch.zeros(len(words), 1, self.recurrent[0].in_features, device=words.device)
+        zeros = torch.zeros(len(words), 1, self.width, device=words.device)
         state = State((zeros[..., :1],), (zeros,) * (2 * len(self.inputs)))
         for tokens, valid in zip(words.long().unbind(1), mask.unbind(1), strict=True):
             after = self.advance(tokens, state)[1].memory
-            memory = (
-                torch.where(valid[:, None, None], new, old)
-                for new, old in zip(after, state.memory, strict=True)
-            )
+            memory = (torch.where(valid[:, None, None], new, old) for new, old in zip(after, state.memory, strict=True))
             state = State(state.context, tuple(memory))
         return state

@@ -21,12 +21,8 @@ class Seq2Seq(Attend):
 
     def __init__(self, shapes: Sequence[Shape], vocabulary_size: int, options: Options) -> None:
         super().__init__([(2 * (options.hidden // 2),), *shapes], vocabulary_size, options)
-        self.encoder = nn.GRU(
-            sum(s[-1] for s in shapes), options.hidden // 2, batch_first=True, bidirectional=True
-        )
+        self.encoder = nn.GRU(sum(s[-1] for s in shapes), options.hidden // 2, batch_first=True, bidirectional=True)
 
     def start(self, streams: list[Stream]) -> State:
         values, mask = concatenate(streams)
-        return super().start(
-            [Stream(run_recurrent(self.encoder, self.input_dropout(values), mask), mask), *streams]
-        )
+        return super().start([Stream(run_recurrent(self.encoder, self.input_dropout(values), mask), mask), *streams])

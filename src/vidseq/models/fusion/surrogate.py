@@ -20,8 +20,6 @@ class Surrogate(nn.Module):
     def forward(self, architectures: Sequence[Architecture]) -> Tensor:
         """Scores (N,) between 0 and 1."""
         depths = torch.tensor(list(map(len, architectures)))
-        triples = torch.tensor(
-            [[*a, *[(0, 0, 0)] * (int(depths.max()) - len(a))] for a in architectures]
-        ).float()
+        triples = torch.tensor([[*a, *[(0, 0, 0)] * (int(depths.max()) - len(a))] for a in architectures]).float()
         states = self.lstm(self.embed(triples).sigmoid())[0]
         return self.output(states[torch.arange(len(depths)), depths - 1]).sigmoid()[:, 0]

@@ -1,0 +1,62 @@
+import json
+import wave
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def sensors(tmp_path, table):
+    """Four classes, of which each input tells one bit. The inputs differ in rate, and one file is missing."""
+    rng, rows = np.random.default_rng(0), [["id", "label", "pose", "audio", "text"]]
+    (root := tmp_path / "sensors").mkdir()
+    for k in range(64):
+        fast, high = k % 2, k // 2 % 2
+        np.save(root / f"{k}.npy", np.sin(np.arange(30 + k % 7)[:, None] * (0.2 + fast) + rng.normal(size=4)))
+        clock = np.arange(4000) / 8000
+        tone = np.sin(2 * np.pi * (400 + 1500 * high) * clock) * (clock > 0.25) + 0.01 * rng.normal(size=4000)
+        with wave.open(str(root / f"{k}.wav"), "wb") as file:
+            file.setparams((1, 2, 8000, 0, "NONE", ""))
+            file.writeframes((9000 * tone).astype("<i2").tobytes())
+        rows.append([k, f"{fast}{high}", f"{k}.npy", f"{k}.wav" * (k != 5), f"note {k} is {('low', 'high')[high]}"])
+    table(root / "labels.csv", rows)
+    return root
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--fusion", "late", "--model", "temporal+mean-pool"],
+        ["--fusion", "concat"],
+        ["--fusion", "add"],
+        ["--fusion", "mfas", "--set", "passes=1", "--set", "share_weights=true"],
+    ],
+    ids=lambda options: options[1],
+)
+def test_fusion_knows_what_neither_input_does(cli, sensors, options):
+    trained = cli("train-action", sensors, "--input", "pose+audio", "--epochs", 10, "--json", *options)
+    assert "1 items have no audio" in trained.err
+    assert cli("eval", "--json").json["metrics"]["top1"] >= 0.85
+    assert cli("predict", "pose=sensors/3.npy,audio=sensors/3.wav", "--json").json["predictions"][0]["label"] == "11"
+    assert len(cli("predict", "sensors/labels.csv", "--json").json["predictions"]) == 64
+    if "mfas" in options:
+        trials = json.loads(Path(trained.json["path"], "run.json").read_text())["plan"]["search"]["trials"]
+        assert len(trials) == 4 * 5 * 3 + 3 * 15
+        assert "pose." in trained.json["architecture"][0]
+
+
+def test_finished_runs_fuse(cli, sensors):
+    for name in ("pose", "text"):
+        assert cli("train-action", sensors, "--input", name, "--name", name, "--epochs", 10, "--json").json["validation"]["top1"] < 0.9
+    cli("fuse", "pose", "text", "--set", "late=learned")
+    result = cli("eval", "--json").json
+    assert result["metrics"]["top1"] >= 0.85
+    assert set(result["streams"]) == {"pose", "text"}
+    assert cli("predict", "pose=sensors/0.npy,text=this, too, is high", "--json").json["predictions"][0]["label"] == "01"
+    cli("train-action", sensors, "--input", "pose", "--name", "other", "--epochs", 1, "--seed", 1)
+    assert "split their data differently" in cli("fuse", "pose", "other", status=1).err
+
+
+def test_silent_videos_cannot_train_a_sound_model(cli, backbone, videos):
+    assert "readable audio" in cli("train-action", videos, "--input", "rgb+audio", "--backbone", backbone, status=1).err
