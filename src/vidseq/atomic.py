@@ -7,6 +7,7 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 _PREFIX = f".tmp-{zlib.crc32(socket.gethostname().encode()):08x}-"
@@ -16,6 +17,7 @@ _PREFIX = f".tmp-{zlib.crc32(socket.gethostname().encode()):08x}-"
 def staged(target: Path) -> Iterator[Path]:
     """A temporary path, for a file or a folder, that becomes `target` if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
+    sweep(target.parent)
     temporary = target.with_name(f"{_PREFIX}{os.getpid()}-{uuid.uuid4().hex[:8]}{target.suffix}")
     try:
         yield temporary
@@ -42,8 +44,9 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+@cache
 def sweep(folder: Path) -> None:
-    """Remove what this host's dead processes were staging. Live jobs, here or elsewhere, are left alone."""
+    """Remove, once, what this host's dead processes were staging. Live jobs, here or elsewhere, are left alone."""
     for path in folder.glob(_PREFIX + "*"):
         import psutil
 

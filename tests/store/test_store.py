@@ -78,5 +78,6 @@ def test_sweeping_spares_a_live_job(tmp_path):
         live.touch()
         dead = live.with_name(live.name.replace(f"-{os.getpid()}-", "-4194999-"))
         dead.touch()
+        atomic.sweep.cache_clear()
         atomic.sweep(tmp_path)
         assert (live.exists(), dead.exists()) == (True, False)

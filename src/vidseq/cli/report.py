@@ -21,6 +21,6 @@ def report(
 
     Example: vidseq report rgb-run flow-run --out streams.html
     """
-    from vidseq.workflows.report import report
+    from vidseq.workflows.report import write_report
 
-    finish(report(runs, out=out, compute=compute, workdir=workdir), as_json, lambda result: line(result.path))
+    finish(write_report(runs, out=out, compute=compute, workdir=workdir), as_json, lambda result: line(result.path))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from vidseq.features.signals import WORD_BUCKETS
 from vidseq.models.base import Shape, Stream
-from vidseq.models.layers import ChannelDropout, masked_mean, spread
+from vidseq.models.layers import ChannelDropout, TimeConvolution, masked_mean, spread
 
 
 def _masked(values: Tensor, mask: Tensor) -> Tensor:
@@ -24,7 +24,7 @@ class SeriesEncoder(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         widths = [3 * prod(shape), 64, self.width, self.width]
-        self.convolutions = nn.ModuleList(nn.Conv1d(a, b, 5, stride=2, padding=2) for a, b in pairwise(widths))
+        self.convolutions = nn.ModuleList(TimeConvolution(a, b, 5, stride=2) for a, b in pairwise(widths))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for width in widths[1:])
         self.dropout = ChannelDropout(0.1)
 
@@ -41,7 +41,7 @@ class SeriesEncoder(nn.Module):
     def _convolve(self, values: Tensor, mask: Tensor) -> list[Stream]:
         taps = []
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
-            values = convolution(self.dropout(_masked(values, mask)).transpose(1, 2)).transpose(1, 2)
+            values = convolution(self.dropout(_masked(values, mask)))
             values, mask = norm(values).relu(), mask[:, ::2]
             taps.append(Stream(values, mask))
         return taps
@@ -56,11 +56,11 @@ class WordEncoder(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(WORD_BUCKETS, 64)
         nn.init.normal_(self.embedding.weight, std=0.02)  # a word never seen in training then says nothing
-        self.convolution = nn.Conv1d(64, self.width, 3, padding=1)
+        self.convolution = TimeConvolution(64, self.width, 3)
 
     def forward(self, stream: Stream) -> list[Stream]:
         words = _masked(10 * self.embedding(stream.values[..., 0].long()), stream.mask)
-        phrases = self.convolution(words.transpose(1, 2)).transpose(1, 2).relu()
+        phrases = self.convolution(words).relu()
         return [Stream(words, stream.mask), Stream(phrases, stream.mask)]
 
 
@@ -71,7 +71,7 @@ class SpectrogramEncoder(nn.Module):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.convolutions = nn.ModuleList(nn.Conv2d(a, b, 5, 2, 2) for a, b in pairwise([1, 16, 32, 32]))
+        self.convolutions = nn.ModuleList(nn.Conv2d(a, b, 5, 2, (0, 2)) for a, b in pairwise([1, 16, 32, 32]))
         self.dense = nn.Linear(32 * -(-shape[0] // 8), self.width)
 
     def forward(self, stream: Stream) -> list[Stream]:
@@ -82,7 +82,8 @@ class SpectrogramEncoder(nn.Module):
             values = values * (torch.rand_like(values[:, :1]) > 0.1)
         values, taps = values[..., None], []
         for convolution in self.convolutions:
-            values = convolution(_masked(values, mask).permute(0, 3, 1, 2)).relu().permute(0, 2, 3, 1)
+            padded = nn.functional.pad(_masked(values, mask), (0, 0, 0, 0, 2, 2))  # see TimeConvolution
+            values = convolution(padded.permute(0, 3, 1, 2)).relu().permute(0, 2, 3, 1)
             mask = mask[:, ::2]
             taps.append(Stream(values.flatten(2), mask))
         return [*taps, Stream(self.dense(values.flatten(2)).relu(), mask)]

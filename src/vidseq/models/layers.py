@@ -87,6 +87,17 @@ class SceneAndMovement(nn.Module):
         return self.scene(mean) + 2 * self.movement(values - mean)
 
 
+class TimeConvolution(nn.Conv1d):
+    """(B, T, C) to (B, ceil(T / stride), C'), with zeros beyond both ends.
+
+    The padding is explicit: with oneDNN's own, bfloat16 gradients are wrong on a sequence of one step.
+    """
+
+    def forward(self, values: Tensor) -> Tensor:
+        reach = self.dilation[0] * (self.kernel_size[0] // 2)
+        return super().forward(nn.functional.pad(values, (0, 0, reach, reach)).transpose(1, 2)).transpose(1, 2)
+
+
 class AdditiveAttention(nn.Module):
     """softmax_i(w . tanh(W_a a_i + W_h h)), with the keys W_a a_i computed once."""
 

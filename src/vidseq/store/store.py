@@ -123,7 +123,6 @@ class Store:
         folder = self.folder(spec)
         if not (folder / "spec.json").exists():
             atomic.write_text(folder / "spec.json", json.dumps({"format": FORMAT, "spec": spec.model_dump()}, indent=1))
-        atomic.sweep(folder)
         return folder
 
     def verify(self) -> Iterator[tuple[Path, str | None]]:

@@ -98,7 +98,6 @@ class Run:
         self.record.finished = datetime.now(UTC)
         self.save()
         atomic.remove(self.checkpoints)
-        atomic.sweep(self.folder)
 
     def save_weights(self, model: Any) -> None:
         from safetensors.torch import save

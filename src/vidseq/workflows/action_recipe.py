@@ -1,7 +1,7 @@
 """What `train-action` makes of a request: which networks, on which features, fused how."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from safetensors.numpy import save
@@ -87,11 +87,8 @@ class ActionRecipe:
         )
 
     def train(self, run: Run, examples: Examples, trainer: Trainer) -> None:
-        train, val, join = (
-            examples.split("train"),
-            examples.split("val"),
-            "add" if self.request.fusion == "add" else "concat",
-        )
+        train, val = examples.split("train"), examples.split("val")
+        join: Literal["add", "concat"] = "add" if self.request.fusion == "add" else "concat"
         if self.taps and not val:
             raise VidseqError("--fusion mfas compares designs on validation data, and there is none. Add recordings.")
         members = []

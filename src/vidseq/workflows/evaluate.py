@@ -79,5 +79,6 @@ def _mean(folds: Sequence[Evaluation]) -> Evaluation:
         streams=tables([fold.streams for fold in folds]),
         per_class=tables([fold.per_class for fold in folds]),
         folds=[fold.metrics for fold in folds],
+        answers=folds[0].answers,
         failed=list({failure.id: failure for fold in folds for failure in fold.failed}.values()),
     )

@@ -37,6 +37,7 @@ def evaluate_action(
     if lacking := [name for name in metrics if name not in scores]:
         raise VidseqError(f"{run.name} has no {lacking[0]}. Its metrics are {', '.join(scores)}.")
     result = evaluation({name: scores[name] for name in metrics or scores}, len(items), failed=scored.failed)
+    result.answers = scored
     result.streams = scored.plan.stream_metrics(scored.streams, truth)
     first = next(iter(result.metrics))
     result.metrics |= {f"{first}_{name}": own[first] for name, own in result.streams.items()}

@@ -38,9 +38,11 @@ def evaluate_caption(
     require_any(writing.examples, writing.failed)
     writer, references = writing.writer, [example.item.captions for example in writing.examples]
     scores: dict[str, Score] = {}
+    captions: list[str] = []
     if names := [name for name in metrics or CAPTION_METRICS if name not in RETRIEVAL_METRICS]:
         how = writing.search_settings(settings).signature
-        found = score_captions(writing.captions(settings), references, names, writer.plan.tokenizer)
+        captions = writing.captions(settings)
+        found = score_captions(captions, references, names, writer.plan.tokenizer)
         scores |= {name: replace(score, signature=f"{score.signature}|{how}") for name, score in found.items()}
     if writer.plan.slots and not metrics:
         scores |= _slot_scores(writing)
@@ -53,7 +55,7 @@ def evaluate_caption(
         scores |= {
             name: replace(score, signature=f"{score.signature}|ranking:{ranking}") for name, score in found.items()
         }
-    return evaluation(scores, len(references), failed=writing.failed)
+    return evaluation(scores, len(references), failed=writing.failed, answers=(writing, captions))
 
 
 def _slot_scores(writing: Writing) -> dict[str, Score]:

@@ -53,7 +53,8 @@ def extract_flow(
             continue
         versions = [source, source.readable_part()] if keep_partial else [source]
         folders = [FlowFolder(root / names[items[path].id], version, settings, every) for version in versions]
-        if any(folder.open() and folder.is_whole() for folder in folders):
+        if finished := next((folder for folder in folders if folder.open() and folder.is_whole()), None):
+            workspace.flow_index.add(finished)
             skipped += 1
         else:
             folders[0].require_ours()

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from vidseq.datasets.item import Item
+from vidseq.errors import VidseqError
 from vidseq.machine import Compute
 from vidseq.training.examples import Example
 from vidseq.training.run import Run
@@ -44,6 +45,8 @@ def predict_caption(
         else:
             whole.append(example)
 
+    if attention and spans:
+        raise VidseqError(f"{spans[0].path} is described in windows, and --attention draws one clip. Cut the video.")
     clips = replace(writing, examples=whole)
     answers = {
         e.item.id: Prediction(path=e.item.id, **fields)

@@ -13,14 +13,11 @@ from vidseq.report.page import render
 from vidseq.report.summary import summarise
 from vidseq.training.run import Run
 from vidseq.workflows.evaluate import evaluate
-from vidseq.workflows.held_out import held_out
 from vidseq.workflows.report_action import action_details
 from vidseq.workflows.report_caption import caption_details
 from vidseq.workflows.results import Failure, Result
 from vidseq.workflows.runs import find_run
-from vidseq.workflows.scoring import score_items
 from vidseq.workflows.workspace import Place, Workspace, mark_written
-from vidseq.workflows.writing import start_writing
 
 
 class Reported(Result):
@@ -28,7 +25,7 @@ class Reported(Result):
     runs: list[str]
 
 
-def report(
+def write_report(
     runs: Sequence[Place] | Place = None, *, out: Place = None, compute: Compute = Compute(), workdir: Place = None
 ) -> Reported:
     """Write one HTML file about these runs, scored on their test splits. The default is the newest finished run."""
@@ -57,13 +54,10 @@ def report(
 def _add_test(section: Section, run: Run, workspace: Workspace, compute: Compute) -> list[Failure]:
     result, first = evaluate(run.folder, compute=compute, workdir=workspace.root), run.folds[0]
     section.test = result.model_dump()
-    chosen = held_out(first, workspace, "test", None, None, compute)
     if run.task == "action":
-        section.action = action_details(first, score_items(first, workspace, chosen.items, chosen.folder_rate, compute))
+        section.action = action_details(first, result.answers)
     else:
-        items = [item for item in chosen.items if item.captions]
-        writing = start_writing(first, workspace, items, chosen.folder_rate, compute)
-        section.captions = caption_details(first, writing, writing.captions())
+        section.captions = caption_details(first, *result.answers)
     if first is not run:
         section.notes.append("Scores are means over the folds. The confusion and the examples are from the first fold.")
     return result.failed

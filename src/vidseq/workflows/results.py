@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from vidseq.errors import VidseqError
 from vidseq.metrics.score import Score
@@ -50,6 +50,7 @@ class Evaluation(Result):
     streams: dict[str, dict[str, float]] = {}
     per_class: dict[str, dict[str, float]] = {}
     folds: list[dict[str, float]] = []
+    answers: Any = Field(None, exclude=True, repr=False)  # what was scored, in the first fold; the report draws it
 
 
 class Segment(BaseModel):

@@ -83,7 +83,6 @@ class Workspace:
         known = Known(name=known.name, options=options, imported=known.imported if imported is None else imported)
         memory = _Memory(datasets=[*(k for k in datasets if k.name != known.name), known])
         mark_written(self.root)
-        atomic.sweep(self.root)
         atomic.write_text(self._memory_path, memory.model_dump_json(indent=1))
         return known
 

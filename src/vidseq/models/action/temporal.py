@@ -5,7 +5,7 @@ from torch import nn
 
 from vidseq.models.action.head import Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
-from vidseq.models.layers import Dropout, SceneAndMovement
+from vidseq.models.layers import Dropout, SceneAndMovement, TimeConvolution
 
 
 class Temporal(Head):
@@ -26,7 +26,7 @@ class Temporal(Head):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(options.blocks + 1))
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                nn.Conv1d(width, width, 3, padding=2**k, dilation=2**k), nn.GELU(), Dropout(options.dropout)
+                TimeConvolution(width, width, 3, dilation=2**k), nn.GELU(), Dropout(options.dropout)
             )
             for k in range(options.blocks)
         )
@@ -35,6 +35,6 @@ class Temporal(Head):
     def forward(self, stream: Stream) -> Output:
         hidden, mask = self.project(*stream), stream.mask
         for norm, block in zip(self.norms, self.blocks, strict=False):
-            hidden = hidden + block((norm(hidden) * mask[..., None]).transpose(1, 2)).transpose(1, 2)
+            hidden = hidden + block(norm(hidden) * mask[..., None])
         hidden = nn.functional.gelu(self.norms[-1](hidden))
         return Output(self.classifier(hidden), mask, hidden)

@@ -1,0 +1,66 @@
+"""`extract-features` beside a plain float32 timm loop, as whole processes: python benchmarks/features.py VIDEOS"""
+
+import json
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from timing import process, seconds, vidseq
+
+BACKBONE = "resnet50.a1_in1k"
+
+
+def plain_model() -> Any:
+    import timm
+    import torch
+
+    torch.set_grad_enabled(False)
+    return timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval()
+
+
+def best_batch_size() -> None:
+    import torch
+
+    model, costs = plain_model(), {}
+    for size in (1, 2, 4, 8, 16, 32):
+        run = partial(model, torch.randn(size, 3, 224, 224))
+        costs[size] = min(seconds(run) for _ in range(2 + 16 // size)) / size
+    print(min(costs, key=costs.__getitem__))
+
+
+def plain_loop(videos: str, out: str, batch_size: str) -> None:
+    import av
+    import torch
+    from torchvision import transforms
+
+    model, frames = plain_model(), 0
+    resize = transforms.Resize((224, 224), transforms.InterpolationMode.BICUBIC)
+    normalise = transforms.Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
+    prepare = transforms.Compose([resize, transforms.ToTensor(), normalise])
+    for path in sorted(Path(videos).iterdir()):
+        with av.open(str(path), metadata_errors="ignore") as video:
+            images = torch.stack([prepare(frame.to_image()) for frame in video.decode(video=0)])
+        np.save(Path(out, path.stem), torch.cat([model(batch) for batch in images.split(int(batch_size))]).numpy())
+        frames += len(images)
+    print(json.dumps({"frames": frames}))
+
+
+def compare(videos: str) -> None:
+    batch_size = process(__file__, "best_batch_size")[1]
+    with tempfile.TemporaryDirectory() as scratch:
+        theirs, result = process(__file__, "plain_loop", videos, scratch, batch_size)
+        print(f"plain timm, batches of {batch_size}: {theirs:.1f} s, {result['frames'] / theirs:.1f} frames a second")
+        ours, result = vidseq("extract-features", videos, "--backbone", BACKBONE, "--workdir", f"{scratch}/work")
+        print(f"vidseq: {ours:.1f} s, {result['frames'] / ours:.1f} frames a second, {theirs / ours:.2f}x")
+        vidseq("store", "export", "--out", f"{scratch}/ours", "--workdir", f"{scratch}/work")
+        a, b = (np.concatenate([np.load(path) for path in sorted(Path(scratch, part).glob("*.npy"))]) for part in (".", "ours"))
+        cosines = (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+        print(f"cosine to float32: mean {cosines.mean():.4f}, least {cosines.min():.4f}")
+
+
+if __name__ == "__main__":
+    steps = {"best_batch_size": best_batch_size, "plain_loop": plain_loop}
+    steps[sys.argv[1]](*sys.argv[2:]) if sys.argv[1] in steps else compare(sys.argv[1])
