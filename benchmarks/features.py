@@ -56,7 +56,10 @@ def compare(videos: str) -> None:
         ours, result = vidseq("extract-features", videos, "--backbone", BACKBONE, "--workdir", f"{scratch}/work")
         print(f"vidseq: {ours:.1f} s, {result['frames'] / ours:.1f} frames a second, {theirs / ours:.2f}x")
         vidseq("store", "export", "--out", f"{scratch}/ours", "--workdir", f"{scratch}/work")
-        a, b = (np.concatenate([np.load(path) for path in sorted(Path(scratch, part).glob("*.npy"))]) for part in (".", "ours"))
+        a, b = (
+            np.concatenate([np.load(path) for path in sorted(Path(scratch, part).glob("*.npy"))])
+            for part in (".", "ours")
+        )
         cosines = (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
         print(f"cosine to float32: mean {cosines.mean():.4f}, least {cosines.min():.4f}")
 

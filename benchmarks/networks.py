@@ -18,6 +18,7 @@ from vidseq.datasets.item import Item
 from vidseq.decoding.search import SearchSettings
 from vidseq.features.devices import Placement, place
 from vidseq.machine import Compute
+from vidseq.models.caption.captioner import padded
 from vidseq.models.caption.lrcn import Lrcn
 from vidseq.models.describe.crf import SlotCrf
 from vidseq.models.front import FrontPlan, Input
@@ -32,7 +33,7 @@ from vidseq.training.retrieval import match
 from vidseq.training.settings import CaptionSettings, MfasSettings
 from vidseq.training.slots import infer
 from vidseq.training.targets import Targets
-from vidseq.training.writer import Writer, WriterPlan, padded
+from vidseq.training.writer import Writer, WriterPlan
 
 
 def show(name: str, ours: float, baseline: str, theirs: float) -> None:
@@ -56,7 +57,9 @@ def plain_epoch(examples: list[Example], writer: Writer) -> None:
         optimizer.zero_grad()
 
 
-def caption_by_caption(writer: Writer, examples: list[Example], sentences: list[list[int]], placement: Placement) -> None:
+def caption_by_caption(
+    writer: Writer, examples: list[Example], sentences: list[list[int]], placement: Placement
+) -> None:
     for _, state in writer.states(examples, len(examples), placement):
         for sentence in sentences:
             writer.captioner.word_losses(state, padded([sentence], placement.device).expand(len(examples), 1, -1))
@@ -88,8 +91,13 @@ def captioning(token_file: Path, placement: Placement) -> None:
 
 
 def fusion(placement: Placement) -> None:
-    widths, targets = [[64, 128, 128, 256]] * 2, Targets(kind="class", per_frame=False, classes=["c"] * 27, balance=[1] * 27)
-    train, val = (Cached([torch.randn(n, w) for w in widths[0] * 2], torch.eye(27)[torch.arange(n) % 27]) for n in (320, 110))
+    widths, targets = (
+        [[64, 128, 128, 256]] * 2,
+        Targets(kind="class", per_frame=False, classes=["c"] * 27, balance=[1] * 27),
+    )
+    train, val = (
+        Cached([torch.randn(n, w) for w in widths[0] * 2], torch.eye(27)[torch.arange(n) % 27]) for n in (320, 110)
+    )
     search = Search(widths, targets, train, val, MfasSettings(), Trainer(placement, 0))
     ours = seconds(search.run)
     singly = seconds(lambda: [search.train_briefly([architecture], 0) for architecture in search.scores])
@@ -98,7 +106,9 @@ def fusion(placement: Placement) -> None:
 
 def crf() -> None:
     model = SlotCrf(768, [66, 43, 109, 51, 35]).eval()
-    print(f"CRF marginals and best labels for 1,000 clips: {seconds(lambda: infer(model, torch.randn(1000, 768))):.2f} s")
+    print(
+        f"CRF marginals and best labels for 1,000 clips: {seconds(lambda: infer(model, torch.randn(1000, 768))):.2f} s"
+    )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from vidseq.training.run import Run
 from vidseq.workflows.evaluate import evaluate
 from vidseq.workflows.workspace import Workspace
 
-PLAIN = "--set critical_epochs=0"
+PLAIN = "--set search=beam"
 TABLES = {
     "actions": ("action", {name: f"--input rgb+flow --every 4 --model {name}" for name in MODELS["action"]}),
     "captions": (
@@ -69,7 +69,9 @@ if __name__ == "__main__":
         chosen_by = next(iter(runs[0].record.validation))
         cells = {f"validation {chosen_by}": spread([run.record.validation[chosen_by] for run in runs])}
         shown = ("top1", "bleu4", "cider", "baseline", "slot_accuracy")
-        cells |= {name: spread([s[name] for s in scores]) for name in scores[0] if name.startswith(shown) and "." not in name}
+        cells |= {
+            name: spread([s[name] for s in scores]) for name in scores[0] if name.startswith(shown) and "." not in name
+        }
         cells["parameters"] = f"{runs[0].record.parameters / 1e6:.1f} M"
         cells["training"] = f"{fmean(run.record.training_seconds for run in runs):.0f} s"
         lines.append(f"| {row} | " + " | ".join(f"{name} {value}" for name, value in cells.items()) + " |")

@@ -43,7 +43,9 @@ def test_the_main_job(cli, train, videos, clip, tmp_path):
     new = clip(tmp_path / "=new.mp4", "blue", "ball", "left", seed=99)
     fast = clip(tmp_path / "fast.mp4", "blue", "ball", "left", seed=99, frames=19, rate=60)
     (tmp_path / "bad.mp4").write_text("not a video")
-    found = cli("predict", new.name, fast.name, "bad.mp4", "--run", "moved", "--out", "out.csv", "--json", status=3).json
+    found = cli(
+        "predict", new.name, fast.name, "bad.mp4", "--run", "moved", "--out", "out.csv", "--json", status=3
+    ).json
     assert [prediction["label"] for prediction in found["predictions"]] == ["blue-left"] * 2
     assert [row[0] for row in csv.reader(Path("out.csv").read_text().splitlines())] == ["path", "'=new.mp4", "fast.mp4"]
 
@@ -99,12 +101,17 @@ def test_other_data_must_be_new_to_the_run(cli, train, videos, clip, tmp_path):
     assert "renamed" in cli("eval", "--data", "new", status=1).err
 
 
-@pytest.mark.parametrize("options", [["--model", "conv-gru", "--finetune", "1"], ["--input", "rgb+flow", "--fusion", "add", "--finetune", "all"]])
+@pytest.mark.parametrize(
+    "options",
+    [["--model", "conv-gru", "--finetune", "1"], ["--input", "rgb+flow", "--fusion", "add", "--finetune", "all"]],
+)
 def test_a_tuned_backbone_stays_with_its_run(cli, train, videos, tmp_path, options):
     result = train(videos, "--every", 3, "--name", "tuned", "--set", "accumulate=2", *options, epochs=1)
     assert "waiting for data" in result.err
     assert b".backbone.model." in weights(tmp_path, "tuned")
-    assert cli("eval", "--split", "val", "--json").json["metrics"]["map"] == pytest.approx(result.json["validation"]["map"])
+    assert cli("eval", "--split", "val", "--json").json["metrics"]["map"] == pytest.approx(
+        result.json["validation"]["map"]
+    )
 
 
 def test_labels_in_time(cli, train, table, tmp_path):
@@ -149,7 +156,12 @@ def test_a_config_file_gives_way_to_the_command_line(cli, backbone, videos, tmp_
     run = cli("train-action", videos, "--backbone", backbone, "--config", "c.toml", "--epochs", 1, "--json").json
     record = json.loads(Path(run["path"], "run.json").read_text())
     options = record["plan"]["members"][0]["options"]
-    assert (options["cell"], options["hidden"], record["specs"][0]["every"], len(record["history"]["rgb"])) == ("gru", 8, 2, 1)
+    assert (options["cell"], options["hidden"], record["specs"][0]["every"], len(record["history"]["rgb"])) == (
+        "gru",
+        8,
+        2,
+        1,
+    )
 
 
 @pytest.mark.parametrize(

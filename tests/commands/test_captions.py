@@ -13,7 +13,7 @@ SMALL = ["--set", "hidden=48", "--set", "embedding=32", "--set", "learning_rate=
 @pytest.mark.parametrize(
     "options",
     [
-        ["--model", "lrcn", "--set", "critical_epochs=2"],
+        ["--model", "lrcn", "--set", "critical_epochs=2", "--set", "search=consensus"],
         ["--model", "attend"],
         ["--model", "attend", "--set", "attention=hard", "--finetune", 1, "--set", "tune_epochs=1"],
     ],
@@ -29,7 +29,10 @@ def test_train_score_caption_and_search(cli, backbone, images, tmp_path, options
         assert (found.json["metrics"]["t2i_medr"], "Gallery: 7 items, with 2 references" in found.err) == (1, True)
     photo = shutil.copy(images / "green-box-1.png", tmp_path / "photo.png")
     for search in ("beam", "greedy", "sample"):
-        assert "green thing" in cli("predict", photo, "--set", f"search={search}", "--out", "r.json", "--format", "coco").out
+        assert (
+            "green thing"
+            in cli("predict", photo, "--set", f"search={search}", "--out", "r.json", "--format", "coco").out
+        )
     assert json.loads(Path("r.json").read_text())[0]["image_id"] == "photo.png"
     shutil.copytree(images, tmp_path / "bare", ignore=shutil.ignore_patterns("*.csv"))
     hits = cli("search", "a blue thing", "--data", "bare", "--top", 3, "--json").json["results"]
@@ -39,7 +42,10 @@ def test_train_score_caption_and_search(cli, backbone, images, tmp_path, options
 
 def test_japanese(cli, backbone, images, table, tmp_path):
     words = {"red": "赤い物がある", "green": "緑の物がある", "blue": "青い物がある"}
-    table(tmp_path / "ja.csv", [["path", "caption"], *([p, words[p.name.split("-")[0]] + "。"] for p in images.glob("*.png"))])
+    table(
+        tmp_path / "ja.csv",
+        [["path", "caption"], *([p, words[p.name.split("-")[0]] + "。"] for p in images.glob("*.png"))],
+    )
     cli("train-caption", "ja.csv", "--backbone", backbone, *SMALL, "--epochs", 20)
     assert "ptb+char" in cli("eval", "--json").json["signature"]
     assert cli("predict", images / "red-box-0.png", "--json").json["predictions"][0]["caption"] == words["red"]
@@ -48,14 +54,37 @@ def test_japanese(cli, backbone, images, table, tmp_path):
 def test_scoring_a_file_and_help_never_load_torch(table, tmp_path):
     table(tmp_path / "p.csv", [["path", "caption"], ["a.jpg", "A dog runs fast."], ["b.jpg", "Two men ride bikes"]])
     code = "import sys; sys.modules['torch'] = None; from vidseq.cli.main import main; main()"
-    for arguments, expected in (["eval", "--predictions", "p.csv", "--references", "p.csv"], "bleu4"), (["--help"], "Usage"), (["runs"], "task"):
-        assert expected in subprocess.run([sys.executable, "-c", code, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    for arguments, expected in (
+        (["eval", "--predictions", "p.csv", "--references", "p.csv"], "bleu4"),
+        (["--help"], "Usage"),
+        (["runs"], "task"),
+    ):
+        assert (
+            expected
+            in subprocess.run(
+                [sys.executable, "-c", code, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True
+            ).stdout
+        )
 
 
 @pytest.mark.parametrize("model", ["crf-prob", "crf-max", "crf-seq2seq", "seq2seq"])
 def test_describing_videos(cli, backbone, videos, clip, tmp_path, model):
     data = [videos, "--annotations", videos.parent / "sentences.csv"]
-    cli("train-describe", *data, "--input", "rgb+flow", "--backbone", backbone, "--model", model, *SMALL, "--epochs", 25, "--set", "patience=25")
+    cli(
+        "train-describe",
+        *data,
+        "--input",
+        "rgb+flow",
+        "--backbone",
+        backbone,
+        "--model",
+        model,
+        *SMALL,
+        "--epochs",
+        25,
+        "--set",
+        "patience=25",
+    )
     metrics = cli("eval", "--json").json["metrics"]
     assert metrics["bleu1"] > 0.9
     found = cli("predict", clip(tmp_path / "new.mp4", "blue", "ball", "left", 77), "--json").json["predictions"][0]
@@ -65,7 +94,12 @@ def test_describing_videos(cli, backbone, videos, clip, tmp_path, model):
         assert {"slot_accuracy", "slot_accuracy_no_pairs", "baseline_bleu4"} < set(metrics)
     assert "red-right" in cli("search", "a red ball moves right", "--top", 1).out
     long = cli("predict", clip(tmp_path / "long.mp4", frames=50), "--window", 0.5, "--out", "long.srt", "--json").json
-    assert [(s["start"], s["end"]) for s in long["predictions"][0]["segments"]] == [(0, 0.5), (0.5, 1), (1, 1.5), (1.5, 2)]
+    assert [(s["start"], s["end"]) for s in long["predictions"][0]["segments"]] == [
+        (0, 0.5),
+        (0.5, 1),
+        (1, 1.5),
+        (1.5, 2),
+    ]
     assert "00:00:01,500 --> 00:00:02,000" in Path("long.srt").read_text()
 
 
@@ -80,7 +114,10 @@ def test_the_tables_slots_never_reach_the_decoder(cli, backbone, videos, table, 
 
 
 def test_slots_without_media_and_names_that_training_never_saw(cli, table, tmp_path):
-    rows = [[f"Cafe {n}{n}", food, f"Cafe {n}{n} serves {food} food."] for n, food in product("ABCDEFGHIJKLMNOP", ("Thai", "French", "Greek"))]
+    rows = [
+        [f"Cafe {n}{n}", food, f"Cafe {n}{n} serves {food} food."]
+        for n, food in product("ABCDEFGHIJKLMNOP", ("Thai", "French", "Greek"))
+    ]
     table(tmp_path / "t.csv", [["name", "food", "caption"], *rows])
     cli("train-describe", "t.csv", "--slots", "name,food", *SMALL, "--epochs", 15)
     found = cli("predict", "name=The Old Mill,food=Greek", "--json").json["predictions"][0]

@@ -58,7 +58,9 @@ def test_only_what_changed_is_extracted(cli, backbone, make_backbone, clip, tmp_
     assert extract() == (2, 0, 13)
 
 
-@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-1] + b"!")])
+@pytest.mark.parametrize(
+    "harm", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-1] + b"!")]
+)
 def test_verify_finds_harm_and_extraction_repairs_it(cli, exported, clip, tmp_path, harm):
     clip(tmp_path / "in/a.mp4")
     before = exported("in", "--layers", "last,depth50", "--grid", 2)
@@ -107,7 +109,10 @@ def test_a_bad_image_fails_alone(cli, backbone, images, tmp_path):
 
 def test_a_missing_backbone_says_how_to_supply_it(cli, images, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert "model.safetensors from huggingface.co" in cli("extract-features", images, "--backbone", "resnet18.none", status=1).err
+    assert (
+        "model.safetensors from huggingface.co"
+        in cli("extract-features", images, "--backbone", "resnet18.none", status=1).err
+    )
 
 
 def test_a_job_that_cannot_fit_is_refused(cli, backbone, images, monkeypatch):

@@ -36,7 +36,9 @@ def test_workers_and_shards_do_not_change_the_result(cli, clip, tmp_path):
     for k in range(3):
         clip(tmp_path / f"in/{k}.mp4", seed=k)
     cli("extract-flow", "in", "--out", "one", "--workers", 1)
-    done = [cli("extract-flow", "in", "--out", "many", "--workers", 5, "--shard", f"{k}/2", "--json").json for k in (0, 1)]
+    done = [
+        cli("extract-flow", "in", "--out", "many", "--workers", 5, "--shard", f"{k}/2", "--json").json for k in (0, 1)
+    ]
     assert [(result["done"], result["skipped"]) for result in done] == [(2, 0), (1, 0)]
     assert contents(tmp_path / "one") == contents(tmp_path / "many")
 
@@ -101,7 +103,9 @@ def test_an_interrupted_video_resumes_midway(cli, clip, tmp_path, monkeypatch):
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
 
 
-@pytest.mark.parametrize(("arguments", "status"), [(["nowhere"], 1), (["--size", "big"], 2), (["--every", 0], 2), ([], 1)])
+@pytest.mark.parametrize(
+    ("arguments", "status"), [(["nowhere"], 1), (["--size", "big"], 2), (["--every", 0], 2), ([], 1)]
+)
 def test_bad_requests_get_a_message(cli, arguments, status):
     result = cli("extract-flow", *arguments, status=status)
     assert "Error" in result.err

@@ -48,12 +48,19 @@ def test_fusion_knows_what_neither_input_does(cli, sensors, options):
 
 def test_finished_runs_fuse(cli, sensors):
     for name in ("pose", "text"):
-        assert cli("train-action", sensors, "--input", name, "--name", name, "--epochs", 10, "--json").json["validation"]["top1"] < 0.9
+        assert (
+            cli("train-action", sensors, "--input", name, "--name", name, "--epochs", 10, "--json").json["validation"][
+                "top1"
+            ]
+            < 0.9
+        )
     cli("fuse", "pose", "text", "--set", "late=learned")
     result = cli("eval", "--json").json
     assert result["metrics"]["top1"] >= 0.85
     assert set(result["streams"]) == {"pose", "text"}
-    assert cli("predict", "pose=sensors/0.npy,text=this, too, is high", "--json").json["predictions"][0]["label"] == "01"
+    assert (
+        cli("predict", "pose=sensors/0.npy,text=this, too, is high", "--json").json["predictions"][0]["label"] == "01"
+    )
     cli("train-action", sensors, "--input", "pose", "--name", "other", "--epochs", 1, "--seed", 1)
     assert "split their data differently" in cli("fuse", "pose", "other", status=1).err
 

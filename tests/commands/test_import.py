@@ -10,7 +10,9 @@ from scipy.sparse import csr_matrix
 
 SMALL = ["--set", "hidden=32", "--set", "learning_rate=0.01", "--epochs", 10]
 WORDS = ("cat", "dog", "owl")
-FEATURES = (np.tile(np.eye(3), 8)[np.arange(30) % 3] + 0.05 * np.random.default_rng(0).normal(size=(30, 24))).astype("f")
+FEATURES = (np.tile(np.eye(3), 8)[np.arange(30) % 3] + 0.05 * np.random.default_rng(0).normal(size=(30, 24))).astype(
+    "f"
+)
 NAMES = [f"{k}.jpg" for k in range(30)]
 
 
@@ -18,7 +20,12 @@ NAMES = [f"{k}.jpg" for k in range(30)]
 def karpathy(tmp_path):
     """Annotations without media, listed in another order than their features."""
     images = [
-        {"filename": NAMES[k], "imgid": k, "split": "test" if k < 6 else "train", "sentences": [{"raw": f"a {WORDS[k % 3]} sits"}]}
+        {
+            "filename": NAMES[k],
+            "imgid": k,
+            "split": "test" if k < 6 else "train",
+            "sentences": [{"raw": f"a {WORDS[k % 3]} sits"}],
+        }
         for k in reversed(range(30))
     ]
     (path := tmp_path / "data/dataset.json").parent.mkdir()
@@ -73,7 +80,9 @@ def test_arctic_pickles(cli, tmp_path):
     (tmp_path / "arctic").mkdir()
     for split, rows in (("train", range(9, 30)), ("dev", range(3)), ("test", range(3, 9))):
         parts = [(f"a {WORDS[k % 3]} sits", n) for n, k in enumerate(rows)], csr_matrix(FEATURES[list(rows)])
-        (tmp_path / f"arctic/flicker_8k_align.{split}.pkl").write_bytes(b"".join(pickle.dumps(part, 1) for part in parts))
+        (tmp_path / f"arctic/flicker_8k_align.{split}.pkl").write_bytes(
+            b"".join(pickle.dumps(part, 1) for part in parts)
+        )
     cli("store", "import", "arctic")
     cli("train-caption", *SMALL, "--epochs", 20)
     result = cli("eval", "--json").json

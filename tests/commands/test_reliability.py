@@ -16,7 +16,9 @@ def test_kills_leave_the_result_of_an_undisturbed_run(tmp_path):
 
 def test_jobs_that_run_at_once_share_one_store(cli, videos):
     def together(*commands):
-        jobs = [subprocess.Popen([sys.executable, "-m", "vidseq", *c, "--json"], stdout=subprocess.PIPE) for c in commands]
+        jobs = [
+            subprocess.Popen([sys.executable, "-m", "vidseq", *c, "--json"], stdout=subprocess.PIPE) for c in commands
+        ]
         results = [json.loads(job.communicate()[0]) for job in jobs]
         assert [job.returncode for job in jobs] == [0] * len(jobs)
         return results

@@ -7,9 +7,9 @@ import torch
 from vidseq.decoding.ranking import PrefixTree, minus_prior
 from vidseq.decoding.search import SearchSettings, beam_search, sample, search
 from vidseq.models.base import Stream
+from vidseq.models.caption.captioner import padded
 from vidseq.models.table import model_class
 from vidseq.text.vocabulary import END, UNKNOWN
-from vidseq.training.writer import padded
 
 WORDS, CPU = 5, torch.device("cpu")
 VARIANTS = [
@@ -35,6 +35,10 @@ def toy(request):
         yield model, Stream(values, torch.tensor([[True, True, False]] + [[True] * 3] * 3))
 
 
+def best(model, stream, settings):
+    return [ranked[0][1] for ranked in search(model.step, model.start([stream]), settings)]
+
+
 def likelihoods(model, stream, sentences):
     return -model.word_losses(model.start([stream]), padded(sentences, CPU).expand(len(stream.mask), -1, -1))[0].sum(-1)
 
@@ -44,7 +48,8 @@ def test_a_wide_beam_equals_exhaustive_search(toy, penalty):
     model, stream = toy
     sentences = [list(words) for n in (1, 2, 3) for words in product(range(2, WORDS), repeat=n)]
     scores = likelihoods(model, stream, sentences) / torch.tensor([len(s) + 1 for s in sentences]) ** penalty
-    assert beam_search(model.step, model.start([stream]), 200, penalty, 4) == [sentences[k] for k in scores.argmax(1)]
+    found = beam_search(model.step, model.start([stream]), 200, penalty, 4)
+    assert [ranked[0][1] for ranked in found] == [sentences[k] for k in scores.argmax(1)]
 
 
 def test_width_one_is_greedy(toy):
@@ -55,21 +60,21 @@ def test_width_one_is_greedy(toy):
         logits[..., [UNKNOWN] if length else [UNKNOWN, END]] = -torch.inf
         steps.append(tokens := logits.argmax(-1))
     greedy = [row[: row.index(END)] if END in row else row for row in torch.cat(steps, 1).tolist()]
-    assert search(model.step, model.start([stream]), SearchSettings(search="greedy", max_words=6)) == greedy
+    assert best(model, stream, SearchSettings(search="greedy", max_words=6)) == greedy
 
 
 def test_an_input_gets_the_same_sentence_alone_and_in_a_padded_batch(toy):
     model, stream = toy
     alone = [Stream(v[None, m], m[None, m]) for v, m in zip(*stream, strict=True)]
-    found = [search(model.step, model.start([one]), SearchSettings())[0] for one in alone]
-    assert found == search(model.step, model.start([stream]), SearchSettings())
+    found = [best(model, one, SearchSettings())[0] for one in alone]
+    assert found == best(model, stream, SearchSettings())
 
 
 @pytest.mark.parametrize("way", ["beam", "sample"])
 def test_search_never_says_unknown_and_answers_when_nothing_ends(toy, way):
     model, stream = toy
     model.output[-1].bias.data[[END, UNKNOWN]] = torch.tensor([-1e9, 30.0])
-    for words in search(model.step, model.start([stream]), SearchSettings(search=way, samples=4, max_words=5, beam=2)):
+    for words in best(model, stream, SearchSettings(search=way, samples=4, max_words=5, beam=2)):
         assert len(words) == 5
         assert min(words) > UNKNOWN
 

@@ -17,7 +17,9 @@ def shifted_pair(dx, dy, height=120, width=157):
     return scene[40:-40, 40:-40], moved[40:-40, 40:-40]
 
 
-@pytest.mark.parametrize(("preset", "shift"), [("default", (2, -1)), ("default", (0.5, 0.25)), ("default", (-17, 11)), ("opencv", (2, -1))])
+@pytest.mark.parametrize(
+    ("preset", "shift"), [("default", (2, -1)), ("default", (0.5, 0.25)), ("default", (-17, 11)), ("opencv", (2, -1))]
+)
 def test_a_known_shift_has_the_right_sign_and_size(preset, shift):
     flow = solve(*shifted_pair(*shift), preset)
     assert np.linalg.norm(flow[20:-20, 20:-20] - shift, axis=2).mean() < 0.1
@@ -56,7 +58,9 @@ def test_the_median_network_equals_opencvs_filter(width):
 
 
 @pytest.mark.parametrize("form", ["jpg", "png", "flo", "denseflow"])
-@pytest.mark.parametrize(("motion", "pixel"), [((0, 0), (128, 128, 128)), ((3, -4), (176, 64, 208)), ((-12, 0), (0, 128, 255))])
+@pytest.mark.parametrize(
+    ("motion", "pixel"), [((0, 0), (128, 128, 128)), ((3, -4), (176, 64, 208)), ((-12, 0), (0, 128, 255))]
+)
 def test_every_format_gives_lrcns_image(form, motion, pixel):
     settings = FlowSettings(format=form)
     shown = picture(encode(np.full((16, 16, 2), motion, np.float32), settings), settings)

@@ -28,7 +28,10 @@ VARIANTS = [
 
 def trained(name, options, clips, labels, encoder="backbone"):
     head = model_class("action", name)
-    examples = [Example(Item(str(k), labels=(label,)), {"x": Held(clip)}) for k, (clip, label) in enumerate(zip(clips, labels, strict=True))]
+    examples = [
+        Example(Item(str(k), labels=(label,)), {"x": Held(clip)})
+        for k, (clip, label) in enumerate(zip(clips, labels, strict=True))
+    ]
     plan = MemberPlan(
         name="x",
         front=FrontPlan(inputs=[Input(spec=FeatureSpec(input="x", encoder=encoder), shape=clips[0].shape[1:])]),
@@ -42,7 +45,9 @@ def trained(name, options, clips, labels, encoder="backbone"):
 
 def accuracy(member, examples):
     scores = np.concatenate(member.scores(examples, CPU))
-    return np.mean([member.targets.classes[k] == e.item.labels[0] for k, e in zip(scores.argmax(1), examples, strict=True)])
+    return np.mean(
+        [member.targets.classes[k] == e.item.labels[0] for k, e in zip(scores.argmax(1), examples, strict=True)]
+    )
 
 
 def check(member, examples):
@@ -57,23 +62,35 @@ def check(member, examples):
 def test_each_model_learns_reloads_and_ignores_padding(name, options):
     rng, shape = np.random.default_rng(0), (2, 2, 12) if model_class("action", name).grid else (12,)
     centres = rng.normal(size=(3, 12))
-    clips = [(centres[k % 3] + 0.3 * rng.normal(size=(rng.choice([1, 3, 7, 21]), *shape))).astype("f") for k in range(66)]
+    clips = [
+        (centres[k % 3] + 0.3 * rng.normal(size=(rng.choice([1, 3, 7, 21]), *shape))).astype("f") for k in range(66)
+    ]
     check(*trained(name, options, clips, ["abc"[k % 3] for k in range(66)]))
 
 
-@pytest.mark.parametrize(("encoder", "shape"), [("series", (4, 3)), ("log-mel", (64,)), ("pixels", (32, 32, 3)), ("words", (1,))])
+@pytest.mark.parametrize(
+    ("encoder", "shape"), [("series", (4, 3)), ("log-mel", (64,)), ("pixels", (32, 32, 3)), ("words", (1,))]
+)
 def test_each_small_encoder_learns_and_ignores_padding(encoder, shape):
     rng, clips = np.random.default_rng(0), []
     patterns = rng.normal(size=(2, *shape))
     for k in range(66):
         steps = rng.integers(1, 3) if encoder == "pixels" else rng.integers(9, 30)
-        wave = 1 if encoder == "pixels" else np.abs(np.sin(np.arange(steps) * (1.5 if k % 2 else 0.2))).reshape(-1, *[1] * len(shape))
+        wave = (
+            1
+            if encoder == "pixels"
+            else np.abs(np.sin(np.arange(steps) * (1.5 if k % 2 else 0.2))).reshape(-1, *[1] * len(shape))
+        )
         clip = (wave * patterns[k % 2] + 0.1 * rng.normal(size=(steps, *shape))).astype("f")
-        clips.append(rng.integers(5 * (k % 2), 5 * (k % 2) + 6, (steps, 1)).astype(np.uint16) if encoder == "words" else clip)
+        clips.append(
+            rng.integers(5 * (k % 2), 5 * (k % 2) + 6, (steps, 1)).astype(np.uint16) if encoder == "words" else clip
+        )
     check(*trained("temporal", {}, clips, ["ab"[k % 2] for k in range(66)], encoder))
 
 
-@pytest.mark.parametrize("name", ["lrcn", "deep-lstm", "temporal", "multi-lstm", "conv-lstm", "conv-gru", "visual-attention", "mean-pool"])
+@pytest.mark.parametrize(
+    "name", ["lrcn", "deep-lstm", "temporal", "multi-lstm", "conv-lstm", "conv-gru", "visual-attention", "mean-pool"]
+)
 def test_only_sequence_models_tell_a_motion_from_its_reversal(name):
     rng, shape = np.random.default_rng(0), (1, 1, 8) if model_class("action", name).grid else (8,)
     clips = []
@@ -85,8 +102,15 @@ def test_only_sequence_models_tell_a_motion_from_its_reversal(name):
 
 
 def test_a_1x1_conv_lstm_without_peepholes_is_torchs_lstm():
-    layer, lstm, values = ConvLstmLayer(5, 4, 1, (1, 1), peepholes=False), nn.LSTM(5, 4, batch_first=True), torch.randn(2, 6, 5)
-    layer.input.weight.data, layer.state.weight.data = lstm.weight_ih_l0[..., None, None], lstm.weight_hh_l0[..., None, None]
+    layer, lstm, values = (
+        ConvLstmLayer(5, 4, 1, (1, 1), peepholes=False),
+        nn.LSTM(5, 4, batch_first=True),
+        torch.randn(2, 6, 5),
+    )
+    layer.input.weight.data, layer.state.weight.data = (
+        lstm.weight_ih_l0[..., None, None],
+        lstm.weight_hh_l0[..., None, None],
+    )
     layer.input.bias.data = lstm.bias_ih_l0 + lstm.bias_hh_l0
     torch.testing.assert_close(layer(values[..., None, None]).flatten(2), lstm(values)[0])
 

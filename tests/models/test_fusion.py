@@ -8,7 +8,10 @@ from vidseq.models.fusion.late import LateFusion, fit_late
 
 def test_a_bank_computes_each_network_as_the_paper_writes_it():
     architectures = [((0, 1, 0),), ((1, 0, 1), (0, 0, 2), (1, 1, 0)), ((1, 1, 2), (1, 1, 1))]
-    bank, taps = FusionBank(architectures, [[3, 5], [4, 2]], 6, 7, 0.0), [torch.randn(9, width) for width in (3, 5, 4, 2)]
+    bank, taps = (
+        FusionBank(architectures, [[3, 5], [4, 2]], 6, 7, 0.0),
+        [torch.randn(9, width) for width in (3, 5, 4, 2)],
+    )
     bank.bias.data.normal_()
     for k, architecture in enumerate(architectures):
         hidden = torch.zeros(9, 6)

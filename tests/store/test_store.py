@@ -68,7 +68,9 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_the_key_follows_the_weights_and_not_their_place():
     def key(**changes):
-        return FeatureSpec(input="rgb", weights=Weights(**{"name": "a", "architecture": "x", "sha256": "1", **changes})).key
+        return FeatureSpec(
+            input="rgb", weights=Weights(**{"name": "a", "architecture": "x", "sha256": "1", **changes})
+        ).key
 
     assert key() == key(name="moved") != key(sha256="2")
 

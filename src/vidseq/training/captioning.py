@@ -7,20 +7,23 @@ import torch
 from torch import Tensor, nn
 
 from vidseq import progress
-from vidseq.decoding.search import SearchSettings, sample
+from vidseq.decoding.search import sample
 from vidseq.features.devices import Placement
 from vidseq.metrics.captions import score_captions
 from vidseq.metrics.cider import CiderReward
 from vidseq.models.base import Batch
+from vidseq.models.caption.captioner import padded
 from vidseq.text.vocabulary import END
 from vidseq.training.examples import Example, chunks, fit_scalers, mean_vectors
 from vidseq.training.loop import Objective, Trainer
 from vidseq.training.retrieval import choose_rerank_weight
 from vidseq.training.settings import LoopSettings
 from vidseq.training.slots import cross_fitted, train_crf
-from vidseq.training.writer import Writer, WriterPlan, padded
+from vidseq.training.writer import Writer, WriterPlan
 
 _MOST_VALIDATION = 1000
+_MOST_REMEMBERED = 10_000
+_MANY = 2000  # captions: epochs then last long enough to show samples between them
 _SAMPLES = 5
 
 
@@ -52,15 +55,13 @@ class Likelihood(Objective):
         return (losses.sum() + captioner.penalty(forced, losses, words >= 0)) / (words >= 0).sum()
 
     def validate(self) -> dict[str, float]:
-        if not self.val:
-            return {}
-        settings: SearchSettings = self.writer.plan.settings
-        if settings.search == "sample":  # too slow and too noisy to choose an epoch by
-            settings = settings.model_copy(update={"search": "beam"})
+        return self.score("beam", show=2 if len(self.pairs) > _MANY else 0) if self.val else {}
+
+    def score(self, search: str, show: int = 0) -> dict[str, float]:
+        settings = self.writer.plan.settings.model_copy(update={"search": search})
         captions = self.writer.write(self.val, settings, self.placement)
-        if len(self.pairs) > 2000:
-            for example, caption in zip(self.val[:2], captions, strict=False):
-                progress.say(f"  {example.item.id}: {caption}")
+        for example, caption in zip(self.val[:show], captions, strict=False):
+            progress.say(f"  {example.item.id}: {caption}")
         references = [example.item.captions for example in self.val]
         scores = score_captions(captions, references, ["cider", "bleu4"], self.writer.plan.tokenizer)
         return {name: scores[name].value for name in ("cider", "bleu4")}
@@ -108,7 +109,10 @@ class _Contrast(Objective):
         return self.embedding.loss(self.vectors[list(owners)], padded(sentences, self.vectors.device))
 
 
-def train_writer(plan: WriterPlan, train: Sequence[Example], val: Sequence[Example], trainer: Trainer) -> Writer:
+def train_writer(
+    plan: WriterPlan, train: Sequence[Example], val: Sequence[Example], trainer: Trainer
+) -> tuple[Writer, dict[str, float]]:
+    """The model, and its scores on validation data."""
     trainer.seeded("writer")
     writer, settings, placement = Writer(plan), plan.settings, trainer.placement
     held_out = None
@@ -147,4 +151,21 @@ def train_writer(plan: WriterPlan, train: Sequence[Example], val: Sequence[Examp
     writer.to(placement.device).eval()
     if len(val) > 1:
         plan.rerank_weight = choose_rerank_weight(writer, val, placement)
-    return writer
+    return writer, _settle_search(writer, likelihood)
+
+
+def _settle_search(writer: Writer, data: Likelihood) -> dict[str, float]:
+    """`auto` becomes consensus if that validates better, except after a CRF, which it would bypass."""
+    plan = writer.plan
+    options = [plan.settings.search]
+    if options == ["auto"]:
+        options = ["beam", "consensus"] if len(data.val) >= 100 and not plan.slots else ["beam"]
+    if "consensus" in options:
+        captions = [[words for words in own if words] for own in data.references if any(own)]
+        writer.remember(captions[:: -(-len(captions) // _MOST_REMEMBERED)])
+    scores = {search: data.score(search, show=2 * (search == options[-1])) if data.val else {} for search in options}
+    best = max(scores, key=lambda search: scores[search].get("cider", 0))
+    if best != "consensus":
+        writer.remember([])
+    plan.settings = plan.settings.model_copy(update={"search": best})
+    return scores[best]

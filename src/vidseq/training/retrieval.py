@@ -10,9 +10,10 @@ from vidseq import progress
 from vidseq.decoding.ranking import PrefixTree, minus_prior
 from vidseq.features.devices import Placement
 from vidseq.metrics.retrieval import score_retrieval
+from vidseq.models.caption.captioner import padded
 from vidseq.models.caption.embedding import SHARPNESS
 from vidseq.training.examples import Example, chunks, mean_vectors
-from vidseq.training.writer import Writer, padded
+from vidseq.training.writer import Writer
 
 Ranking = Literal["rerank", "likelihood", "embedding"]
 Sentences = Sequence[Sequence[int]]

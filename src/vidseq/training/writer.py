@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 
 from vidseq.datasets.item import Item
+from vidseq.decoding.consensus import Consensus
 from vidseq.decoding.search import SearchSettings, search
+from vidseq.errors import VidseqError
 from vidseq.features.devices import Placement
 from vidseq.models.base import Batch
 from vidseq.models.caption.captioner import Captioner, State
@@ -38,11 +41,14 @@ class WriterPlan(BaseModel):
     tokenizer: str
     words: list[str]
     slots: SlotPlan | None = None
+    remembered: int = 0  # the length of the training captions that it keeps
     rerank_weight: float = 0.5
     clip_seconds: float = 0.0  # the usual length of what it was taught to describe
 
 
 class Writer(nn.Module):
+    captions: Tensor
+
     def __init__(self, plan: WriterPlan) -> None:
         super().__init__()
         self.plan, self.vocabulary = plan, Vocabulary(plan.words)
@@ -50,6 +56,7 @@ class Writer(nn.Module):
         kind, width = model_class(plan.task, plan.model), sum(source.shape[-1] for source in plan.vectors)
         self.captioner: Captioner = kind(self.front.shapes, len(self.vocabulary), kind.Options(**plan.options))
         self.embedding = JointEmbedding(width, len(self.vocabulary))
+        self.register_buffer("captions", torch.zeros(plan.remembered, dtype=torch.int32))
         self.crf = self.crf_without_pairs = None
         if plan.slots and plan.slots.from_media:
             self.crf, self.crf_without_pairs = (SlotCrf(width, plan.slots.sizes, pairs) for pairs in (True, False))
@@ -113,15 +120,24 @@ class Writer(nn.Module):
             for rows in chunks(range(len(examples)), min(size, 8) if self.front.backbones else size):
                 yield rows, self.start(self.load([examples[k] for k in rows], placement.device))
 
+    def remember(self, captions: Sequence[Sequence[list[int]]]) -> None:
+        """Keep training items' captions for consensus: END closes a sentence, and -1 an item."""
+        flat = [word for own in captions for word in (*(w for words in own for w in (*words, END)), -1)]
+        self.captions, self.plan.remembered = torch.tensor(flat, dtype=torch.int32), len(flat)
+
+    def _recall(self) -> list[list[list[int]]]:
+        def split(values: list[int], closer: int) -> list[list[int]]:
+            return [list(run) for is_closer, run in groupby(values, lambda value: value == closer) if not is_closer]
+
+        return [split(own, END) for own in split(self.captions.tolist(), -1)]
+
     def write(self, examples: Sequence[Example], settings: SearchSettings, placement: Placement) -> list[str]:
         states = self.states(examples, max(1, 768 // settings.width), placement)
-        sentences = [words for _, state in states for words in search(self.captioner.step, state, settings)]
+        candidates = [ranked for _, state in states for ranked in search(self.captioner.step, state, settings)]
+        sentences = [ranked[0][1] for ranked in candidates]
+        if settings.search == "consensus" and examples:
+            if not self.plan.remembered:
+                raise VidseqError("search=consensus needs training captions, and this run kept none. Use beam.")
+            vectors = mean_vectors(examples, self.plan.vectors).to(placement.device)
+            sentences = Consensus(self.embedding, self._recall()).choose(candidates, vectors)
         return [self.spell(self.vocabulary.decode(words), e.item) for words, e in zip(sentences, examples, strict=True)]
-
-
-def padded(sentences: Sequence[Sequence[int]], device: torch.device) -> Tensor:
-    """(N, T): each sentence, END, then -1."""
-    words = np.full((len(sentences), max(map(len, sentences)) + 1), -1)
-    for row, sentence in zip(words, sentences, strict=True):
-        row[: len(sentence) + 1] = [*sentence, END]
-    return torch.from_numpy(words).to(device)

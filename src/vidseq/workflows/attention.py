@@ -12,6 +12,7 @@ from vidseq.errors import VidseqError
 from vidseq.features.devices import Placement, place
 from vidseq.machine import Compute
 from vidseq.media.write import write_video
+from vidseq.models.caption.captioner import padded
 from vidseq.models.front import Input
 from vidseq.report.footage import Footage, find_footage
 from vidseq.report.gaze import Gaze, draw_sheet
@@ -20,7 +21,6 @@ from vidseq.text.tokenizer import tokenize
 from vidseq.training.examples import Example
 from vidseq.training.member import Member
 from vidseq.training.run import Run
-from vidseq.training.writer import padded
 from vidseq.workflows.layout import output_names
 from vidseq.workflows.scoring import Scored
 from vidseq.workflows.workspace import mark_written

@@ -12,7 +12,7 @@ from vidseq.store.spec import FeatureSpec
 from vidseq.text.tokenizer import choose_tokenizer, tokenize
 from vidseq.text.vocabulary import Vocabulary
 from vidseq.training.captioning import train_writer
-from vidseq.training.loop import Trainer, best_epoch
+from vidseq.training.loop import Trainer
 from vidseq.training.run import Request, Run
 from vidseq.training.settings import CaptionSettings, build, check_names
 from vidseq.training.slots import SlotPlan, learn_slots, marker
@@ -81,10 +81,7 @@ class CaptionRecipe:
             slots=slots,
             clip_seconds=statistics.median(lengths or [0]),
         )
-        writer = train_writer(plan, train, val, trainer)
-        last = [rows for phase, rows in trainer.history.items() if phase != "embedding"][-1]
-        best = last[best_epoch(last) - 1]
-        run.record.validation = {name: best[name] for name in ("cider", "bleu4") if name in best}
+        writer, run.record.validation = train_writer(plan, train, val, trainer)
         run.record.model, run.record.plan = self.name, plan.model_dump(mode="json")
         run.save_weights(writer)
 

@@ -25,9 +25,7 @@ class Temporal(Head):
         self.project = SceneAndMovement(shape[-1], width, options.scene_dropout, options.input_dropout)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(options.blocks + 1))
         self.blocks = nn.ModuleList(
-            nn.Sequential(
-                TimeConvolution(width, width, 3, dilation=2**k), nn.GELU(), Dropout(options.dropout)
-            )
+            nn.Sequential(TimeConvolution(width, width, 3, dilation=2**k), nn.GELU(), Dropout(options.dropout))
             for k in range(options.blocks)
         )
         self.classifier = classifier(width, outputs, options.dropout)

@@ -1,12 +1,22 @@
 """What every decoder is to search, ranking and training."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from vidseq.models.base import Model
 from vidseq.text.vocabulary import END
+
+
+def padded(sentences: Sequence[Sequence[int]], device: torch.device) -> Tensor:
+    """(N, T): each sentence, END, then -1."""
+    words = np.full((len(sentences), max(map(len, sentences)) + 1), -1)
+    for row, sentence in zip(words, sentences, strict=True):
+        row[: len(sentence) + 1] = [*sentence, END]
+    return torch.from_numpy(words).to(device)
 
 
 class State(NamedTuple):
