@@ -15,15 +15,14 @@ from vidseq.training.run import Run
 from vidseq.workflows.evaluate import evaluate
 from vidseq.workflows.workspace import Workspace
 
-PLAIN = "--set search=beam"
 TABLES = {
     "actions": ("action", {name: f"--input rgb+flow --every 4 --model {name}" for name in MODELS["action"]}),
     "captions": (
         "caption",
         {
-            **{f"lrcn-{v}": f"--model lrcn --set variant={v} {PLAIN}" for v in ("1u", "2u", "2f", "4f")},
-            **{f"attend-{a}": f"--model attend --set attention={a} {PLAIN}" for a in ("soft", "hard")},
-            "default": "",
+            **{f"lrcn-{v}": f"--model lrcn --set variant={v}" for v in ("1u", "2u", "2f", "4f")},
+            **{f"attend-{a}": f"--model attend --set attention={a}" for a in ("soft", "hard")},
+            "self-critical": "--set critical_epochs=3",
         },
     ),
     "descriptions": ("describe", {name: f"--model {name}" for name in ("crf-seq2seq", "crf-max", "crf-prob")}),
@@ -46,6 +45,14 @@ def trained(task: str, data: Path, name: str, options: list[str]) -> Run:
     return Run(Workspace().runs / name)
 
 
+def test_scores(run: Run, compute: Compute) -> dict[str, float]:
+    scores = evaluate(run.folder, compute=compute).metrics
+    if run.task == "caption":
+        beam = evaluate(run.folder, settings={"search": "beam"}, compute=compute).metrics
+        scores |= {f"{name}_by_beam": value for name, value in beam.items()}
+    return scores
+
+
 def spread(values: list[float]) -> str:
     return f"{100 * fmean(values):.1f}" + (f" ± {100 * stdev(values):.1f}" if len(values) > 1 else "")
 
@@ -65,7 +72,7 @@ if __name__ == "__main__":
             trained(task, given.data, f"{given.data.stem}-{row}-{seed}", [*options, "--seed", str(seed)])
             for seed in range(given.seeds)
         ]
-        scores = [evaluate(run.folder, compute=Compute(workers=given.workers)).metrics for run in runs]
+        scores = [test_scores(run, Compute(workers=given.workers)) for run in runs]
         chosen_by = next(iter(runs[0].record.validation))
         cells = {f"validation {chosen_by}": spread([run.record.validation[chosen_by] for run in runs])}
         shown = ("top1", "bleu4", "cider", "baseline", "slot_accuracy")

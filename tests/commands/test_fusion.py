@@ -27,7 +27,7 @@ def sensors(tmp_path, table):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--fusion", "late", "--model", "temporal+mean-pool"],
+        ["--fusion", "late", "--model", "mean-pool+temporal", "--set", "late=learned"],
         ["--fusion", "concat"],
         ["--fusion", "add"],
         ["--fusion", "mfas", "--set", "passes=1", "--set", "share_weights=true"],
@@ -42,7 +42,7 @@ def test_fusion_knows_what_neither_input_does(cli, sensors, options):
     assert len(cli("predict", "sensors/labels.csv", "--json").json["predictions"]) == 64
     if "mfas" in options:
         trials = json.loads(Path(trained.json["path"], "run.json").read_text())["plan"]["search"]["trials"]
-        assert len(trials) == 4 * 5 * 3 + 3 * 15
+        assert len(trials) == 6 * 5 * 3 + 3 * 15
         assert "pose." in trained.json["architecture"][0]
 
 

@@ -1,7 +1,6 @@
 """Small encoders for inputs that no pretrained network reads. Each returns all its layers, as taps for fusion."""
 
 from itertools import pairwise
-from math import prod
 from typing import Any
 
 import torch
@@ -9,42 +8,12 @@ from torch import Tensor, nn
 
 from vidseq.features.signals import WORD_BUCKETS
 from vidseq.models.base import Shape, Stream
-from vidseq.models.layers import ChannelDropout, TimeConvolution, masked_mean, spread
+from vidseq.models.layers import TimeConvolution, masked_mean, spread
+from vidseq.models.series import SeriesEncoder
 
 
 def _masked(values: Tensor, mask: Tensor) -> Tensor:
     return values * spread(mask, values)
-
-
-class SeriesEncoder(nn.Module):
-    """Temporal convolutions over a series, its offset from its own mean, and its velocity."""
-
-    width = 128
-
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        widths = [3 * prod(shape), 64, self.width, self.width]
-        self.convolutions = nn.ModuleList(TimeConvolution(a, b, 5, stride=2) for a, b in pairwise(widths))
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for width in widths[1:])
-        self.dropout = ChannelDropout(0.1)
-
-    def forward(self, stream: Stream) -> list[Stream]:
-        values, mask = stream.values.flatten(2), stream.mask
-        level = masked_mean(values, mask)[:, None]
-        motion = values - level
-        if self.training:  # people differ in build and vigour
-            motion = motion * (1 + 0.15 * torch.randn_like(level))
-            level = level + 0.5 * torch.randn_like(level)
-        velocity = 4 * motion.diff(dim=1, prepend=motion[:, :1])
-        return self._convolve(torch.cat([0.5 * (level + motion), motion, velocity], -1), mask)
-
-    def _convolve(self, values: Tensor, mask: Tensor) -> list[Stream]:
-        taps = []
-        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
-            values = convolution(self.dropout(_masked(values, mask)))
-            values, mask = norm(values).relu(), mask[:, ::2]
-            taps.append(Stream(values, mask))
-        return taps
 
 
 class WordEncoder(nn.Module):

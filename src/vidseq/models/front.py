@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from vidseq.models.base import Batch, Shape, Stream
 from vidseq.models.encoders import ENCODERS
-from vidseq.models.layers import spread
+from vidseq.models.layers import Standardise, spread
 from vidseq.store.spec import FeatureSpec
 
 
@@ -33,28 +33,6 @@ class FrontPlan(BaseModel):
 def raw_label(name: str) -> str:
     """The name in a batch of an input's pictures, as opposed to its stored features."""
     return f"{name}.raw"
-
-
-class Standardise(nn.Module):
-    """Zero mean and unit spread in each channel, by the training data."""
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(shape))
-        self.register_buffer("scale", torch.ones(shape))
-
-    def fit(self, rows: Tensor) -> None:
-        rows = rows.float().reshape(-1, *self.mean.shape)
-        deviation = rows.std(0, correction=0)
-        self.mean.copy_(rows.mean(0))
-        # The floor keeps a channel that hardly moves in training from exploding on new data.
-        self.scale.copy_(1 / (deviation + 0.05 * deviation.mean() + 1e-6))
-
-    def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean).mul_(self.scale)
 
 
 class Front(nn.Module):

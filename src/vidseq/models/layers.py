@@ -41,6 +41,28 @@ def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     return show.sigmoid() * cell.tanh(), cell
 
 
+class Standardise(nn.Module):
+    """Zero mean and unit spread in each channel, by the training data."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("scale", torch.ones(shape))
+
+    def fit(self, rows: Tensor) -> None:
+        rows = rows.float().reshape(-1, *self.mean.shape)
+        deviation = rows.std(0, correction=0)
+        self.mean.copy_(rows.mean(0))
+        # The floor keeps a channel that hardly moves in training from exploding on new data.
+        self.scale.copy_(1 / (deviation + 0.05 * deviation.mean() + 1e-6))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean).mul_(self.scale)
+
+
 class Dropout(nn.Dropout):
     """On the CPU, torch's own spends a whole random number on each value. This spends a byte."""
 

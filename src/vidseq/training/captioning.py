@@ -25,6 +25,7 @@ _MOST_VALIDATION = 1000
 _MOST_REMEMBERED = 10_000
 _MANY = 2000  # captions: epochs then last long enough to show samples between them
 _SAMPLES = 5
+_SHARPNESS = 1.5  # label smoothing would otherwise put a stray word in most samples
 
 
 class Likelihood(Objective):
@@ -89,7 +90,7 @@ class SelfCritical(Likelihood):
             module.training = isinstance(module, nn.RNNBase)
         state = self.writer.start(batch)
         with torch.no_grad():
-            words = sample(captioner.step, state, _SAMPLES, 1.0, self.longest)[0]
+            words = sample(captioner.step, state, _SAMPLES, _SHARPNESS, self.longest)[0]
         candidates = [[word for word in row if word >= 0] for row in words.flatten(0, 1).tolist()]
         rewards = torch.tensor(
             self.reward(owners.repeat_interleave(_SAMPLES).tolist(), candidates), dtype=torch.float32

@@ -9,7 +9,9 @@ import torch
 
 from vidseq.datasets.item import Item
 from vidseq.models.base import Batch, Shape, Stream
-from vidseq.models.front import Front, Input, Standardise
+from vidseq.models.front import Front, Input
+from vidseq.models.layers import Standardise
+from vidseq.models.series import SeriesEncoder
 
 _SCALER_VALUES = 20_000_000  # enough to estimate a mean and a spread
 
@@ -79,7 +81,7 @@ def _rows(clip: Clip, label: str, needs: Mapping[str, Shape]) -> np.ndarray | No
 
 
 def fit_scalers(front: Front, examples: Sequence[Example]) -> None:
-    for source, scaler in zip(front.plan.inputs, front.scalers, strict=True):
+    for source, scaler, encoder in zip(front.plan.inputs, front.scalers, front.encoders, strict=True):
         if isinstance(scaler, Standardise):
             tracks = [e.tracks[source.spec.label] for e in examples if source.spec.label in e.tracks]
             rows = max(1, _SCALER_VALUES // int(np.prod(source.shape)))
@@ -87,6 +89,11 @@ def fit_scalers(front: Front, examples: Sequence[Example]) -> None:
             each = max(1, rows // len(tracks))
             sample = [track[np.arange(0, track.shape[0], -(-track.shape[0] // each))] for track in tracks]
             scaler.fit(torch.from_numpy(np.concatenate(sample)))
+        if isinstance(encoder, SeriesEncoder):
+            label = source.spec.label
+            clips = [Clip(example, most_rows=1024) for example in examples if label in example.tracks]
+            values, mask = collate(clips[:: -(-len(clips) // 512)], {label: source.shape}, torch.device("cpu"))[label]
+            encoder.fit(Stream(scaler(values), mask))
 
 
 def mean_vectors(examples: Sequence[Example], inputs: Sequence[Input]) -> torch.Tensor:

@@ -30,10 +30,16 @@ class MemberPlan(BaseModel):
     settings: ActionSettings
 
     @property
+    def reads_signal(self) -> bool:
+        return self.front.inputs[0].spec.encoder in ("log-mel", "series", "words")
+
+    @property
     def clip_length(self) -> int:
-        return self.settings.clip_length or (
-            1024 if self.front.inputs[0].spec.encoder in ("log-mel", "series", "words") else 16
-        )
+        return self.settings.clip_length or (1024 if self.reads_signal else 16)
+
+    @property
+    def jitter(self) -> float:
+        return (0.1 if self.reads_signal else 0.3) if self.settings.jitter is None else self.settings.jitter
 
 
 class Member(nn.Module):
@@ -127,10 +133,7 @@ class _Clips(Objective):
 
     def epoch(self, batch_size: int, rng: np.random.Generator) -> list[list[Clip]]:
         plan, shuffled = self.member.plan, (self.examples[k] for k in rng.permutation(self.count))
-        clips = [
-            Clip(e, *random_span(len(self.member.times(e)), plan.clip_length, plan.settings.jitter, rng))
-            for e in shuffled
-        ]
+        clips = [Clip(e, *random_span(len(self.member.times(e)), plan.clip_length, plan.jitter, rng)) for e in shuffled]
         return chunks(clips, batch_size)
 
     def load(self, batch: list[Clip]) -> tuple[Batch, Tensor]:

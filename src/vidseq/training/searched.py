@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from vidseq import progress
 from vidseq.features.devices import Placement
-from vidseq.models.front import Input, Standardise
+from vidseq.models.front import Input
 from vidseq.models.fusion.bank import ACTIVATIONS, Architecture, FusionBank
+from vidseq.models.layers import Standardise
 from vidseq.training.examples import Example, mean_vectors
 from vidseq.training.loop import Trainer
 from vidseq.training.member import Member

@@ -40,10 +40,11 @@ class TrainSettings(LoopSettings):
 
 
 class ActionSettings(TrainSettings):
+    epochs: PositiveInt = 15
     min_steps: NonNegativeInt = 200
-    clip_length: PositiveInt | None = None  # in chosen frames; None is 16 for pictures and 1024 for signals
+    clip_length: PositiveInt | None = None  # in chosen frames; None is 16, or 1024 for signals
     clip_stride: PositiveInt | None = None  # None is half a clip
-    jitter: Share = 0.3  # the most by which a training clip is shortened
+    jitter: Share | None = None  # the most by which a training clip is shortened; None is 0.3, or 0.1 for signals
 
 
 class FusionSettings(Frozen):
@@ -68,10 +69,10 @@ class MfasSettings(Frozen):
 
 
 class CaptionSettings(TrainSettings, SearchSettings):
-    epochs: PositiveInt = 10
+    epochs: PositiveInt = 7
     min_steps: NonNegativeInt = 300
     batch_size: PositiveInt = 128
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.1
     patience: PositiveInt = 4
     tune_epochs: PositiveInt = 2
@@ -81,7 +82,7 @@ class CaptionSettings(TrainSettings, SearchSettings):
     most_frames: PositiveInt = 32
     critical_epochs: NonNegativeInt = 0  # of self-critical training on CIDEr
     critical_learning_rate: PositiveFloat = 1e-4
-    embedding_epochs: PositiveInt = 8
+    embedding_epochs: PositiveInt = 12
 
 
 def check_names(given: Mapping[str, Any], *kinds: type[BaseModel]) -> None:

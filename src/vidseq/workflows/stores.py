@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from vidseq import atomic, progress
 from vidseq.errors import VidseqError
+from vidseq.features.options import ACTION_LAYERS
 from vidseq.machine import Compute
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FeatureSpec
@@ -93,6 +94,11 @@ def export_store(
     """Write `<out>/<item>.<input>.npy`, time first, for each item of `data` and each of its stored features."""
     workspace, target = Workspace(workdir), Path(out).expanduser().resolve()
     entries = _chosen(list_store(workdir).features, keys)
+    specs = {entry.spec for entry in entries}
+    for entry in [] if keys else [e for e in entries if e.spec.layer == ACTION_LAYERS[0] and not e.spec.grid]:
+        if entry.spec.model_copy(update={"layer": "last"}) in specs:
+            progress.say(f"Left out {entry.spec.label}, which is kept for training. --key {entry.key[:8]} exports it.")
+            entries.remove(entry)
     options = workspace.options(data, reading).model_copy(update={"inputs": tuple({e.spec.input: 0 for e in entries})})
     known = workspace.known(options.path)
     items = workspace.load(options, "caption" if known and known.imported else "features", (target,), quiet=True).items

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
+from vidseq.features.options import ACTION_LAYERS
 from vidseq.models.base import Batch, Model, Shape, Stream
 from vidseq.models.front import Front, FrontPlan, concatenate
 from vidseq.models.layers import Dropout, masked_mean
@@ -21,6 +22,7 @@ class Output(NamedTuple):
 class Head(Model):
     """Subclasses take `(shape, outputs, options)`, and their `forward` takes a `Stream` of that shape a step."""
 
+    layers = ACTION_LAYERS
     per_step: ClassVar[bool] = True
     separate_layers: ClassVar[bool] = False  # then `shape` and the stream are lists, one entry a layer
 

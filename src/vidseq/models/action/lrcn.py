@@ -18,7 +18,6 @@ _CELLS = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 class Lrcn(Head):
     paper = "Donahue et al., 2015"
-    layers = ("depth75", "last")
 
     class Options(Head.Options):
         cell: Literal["rnn", "lstm", "gru"] = "lstm"

@@ -10,7 +10,6 @@ from vidseq.models.layers import Dropout, SceneAndMovement, TimeConvolution
 
 class Temporal(Head):
     paper = "after Lea et al., 2017"
-    layers = ("depth75", "last")
 
     class Options(Head.Options):
         hidden: PositiveInt = 256

@@ -25,15 +25,15 @@ class Attend(Captioner):
 
     class Options(Captioner.Options):
         attention: Literal["soft", "hard"] = "soft"
-        hidden: PositiveInt = 512
+        hidden: PositiveInt = 384
         embedding: PositiveInt = 256
-        attention_width: PositiveInt = 128
+        attention_width: PositiveInt = 96
         whole_image: bool = True  # False is the paper: the image reaches later steps only through attention
         coverage: NonNegativeFloat = 0.02  # the weight of the doubly stochastic term
         reward_weight: NonNegativeFloat = 0.1
         entropy_weight: NonNegativeFloat = 0.002
         dropout: Share = 0.4
-        input_dropout: Share = 0.3
+        input_dropout: Share = 0.4
 
     def __init__(self, shapes: Sequence[Shape], vocabulary_size: int, options: Options) -> None:
         """The first stream holds the places to attend over; any others only describe the whole."""

@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from vidseq.models.front import Standardise
-from vidseq.models.layers import Dropout, masked_mean
+from vidseq.models.layers import Dropout, Standardise, masked_mean
 
 _WIDTH = 512
 SHARPNESS = 14.0  # cosines times this are logits

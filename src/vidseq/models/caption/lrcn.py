@@ -20,11 +20,11 @@ class Lrcn(Captioner):
     paper = "Donahue et al., 2015"
 
     class Options(Captioner.Options):
-        variant: Literal["1u", "2u", "2f", "4f"] = "2f"
+        variant: Literal["1u", "2u", "2f", "4f"] = "1u"
         hidden: PositiveInt = 512
         embedding: PositiveInt = 256
         dropout: Share = 0.4
-        input_dropout: Share = 0.4
+        input_dropout: Share = 0.5
 
     def __init__(self, shapes: Sequence[Shape], vocabulary_size: int, options: Options) -> None:
         super().__init__()

@@ -13,8 +13,7 @@ from math import prod
 import torch
 from torch import Tensor, nn
 
-from vidseq.models.front import Standardise
-from vidseq.models.layers import Dropout
+from vidseq.models.layers import Dropout, Standardise
 
 _MOST_LABELLINGS = 4096
 _ROUNDS = 8

@@ -20,7 +20,6 @@ class CrfProb(Lrcn):
     reads: ClassVar[Literal["probabilities", "labels", "words"]] = "probabilities"
 
     class Options(Lrcn.Options):
-        variant: Literal["1u", "2u", "2f", "4f"] = "1u"
         hidden: PositiveInt = 384
         embedding: PositiveInt = 128
         dropout: Share = 0.3
