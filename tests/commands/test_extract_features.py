@@ -53,8 +53,8 @@ def test_only_what_changed_is_extracted(cli, backbone, make_backbone, clip, tmp_
     assert extract("--every", 3) == (2, 0, 5)
     assert extract("--fps", 12.5) == (2, 0, 7)
     assert extract(model=make_backbone("test_resnet", seed=1)) == (2, 0, 13)
-    assert len(cli("store", "list", "--json").json["features"]) == 8
-    assert len(cli("store", "prune", "--unused", "--json").json["features"]) == 8
+    assert len(cli("store", "list", "--json").json["features"]) == 4
+    assert len(cli("store", "prune", "--unused", "--json").json["features"]) == 4
     assert extract() == (2, 0, 13)
 
 

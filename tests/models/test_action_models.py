@@ -21,7 +21,8 @@ CPU = Placement(torch.device("cpu"), torch.float32)
 VARIANTS = [
     *((name, {}) for name in MODELS["action"]),
     ("lrcn", {"cell": "gru", "bidirectional": True, "layers": 2}),
-    ("lrcn", {"cell": "rnn", "project": False}),
+    ("lrcn", {"cell": "rnn", "project": False, "split_scene": False}),
+    ("conv-gru", {"split_scene": True}),
     *(("deep-lstm", {"aggregate": way}) for way in ("last", "max", "sum")),
 ]
 
@@ -37,7 +38,7 @@ def trained(name, options, clips, labels, encoder="backbone"):
         front=FrontPlan(inputs=[Input(spec=FeatureSpec(input="x", encoder=encoder), shape=clips[0].shape[1:])]),
         model=name,
         options=build(head.Options, {"hidden": 32, **options}).model_dump(),
-        settings=ActionSettings(epochs=8, min_steps=0, learning_rate=5e-3),
+        settings=build(ActionSettings, {"epochs": 8, "learning_rate": 5e-3, **options}, head.recipe),
     )
     targets = learn_targets([e.item for e in examples], [np.zeros(1)] * len(examples))
     return train_member(plan, targets, examples[:48], [], Trainer(CPU, 0)), examples[48:]

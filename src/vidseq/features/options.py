@@ -6,7 +6,7 @@ from vidseq.errors import VidseqError
 from vidseq.store.spec import FlowSettings, Frozen
 
 NO_BACKBONE = "none"
-ACTION_LAYERS: tuple[str, ...] = ("depth75", "last")  # the earlier layer keeps pose that the last one discards
+FLOW_LAYERS: tuple[str, ...] = ("depth75", "last")  # the last layer alone is too specialised in photographs
 DEPTHS = {"depth25": 0.25, "depth50": 0.5, "depth75": 0.75}  # layers by their share of any network's depth
 
 

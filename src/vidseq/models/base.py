@@ -30,6 +30,7 @@ class Model(nn.Module):
     paper: ClassVar[str] = ""
     grid: ClassVar[int] = 0  # the side of the spatial grid that it reads; 0 for vectors
     layers: ClassVar[tuple[str, ...]] = ("last",)
+    flow_layers: ClassVar[tuple[str, ...]] = ()  # in their place, for vectors of flow
     recipe: ClassVar[Mapping[str, Any]] = {}  # the training settings that suit it
 
     class Options(Frozen):

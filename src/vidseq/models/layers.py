@@ -16,6 +16,11 @@ def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum(1) / weights.sum(1).float().clamp(min=1e-6)
 
 
+def over_space(values: Tensor) -> Tensor:
+    """(B, T, ..., C) to (B, T, C), by the mean."""
+    return values.flatten(2, -2).mean(2) if values.ndim > 3 else values
+
+
 def masked_max(values: Tensor, mask: Tensor) -> Tensor:
     mask = spread(mask, values)
     return values.masked_fill(~mask, -torch.inf).amax(1).masked_fill(~mask.any(1), 0)
@@ -90,23 +95,6 @@ class ChannelDropout(nn.Module):
             return values
         ones = values.new_ones(len(values), *[1] * (values.ndim - 2), values.shape[-1])
         return values * nn.functional.dropout(ones, self.share)
-
-
-class SceneAndMovement(nn.Module):
-    """(B, T, D) to (B, T, W): one map of the clip's mean, plus another of each frame's offset from it.
-
-    The scene and the person cancel in the offset, and the movement remains. A frozen backbone cannot learn to
-    make that separation itself.
-    """
-
-    def __init__(self, features: int, width: int, scene_dropout: float, movement_dropout: float) -> None:
-        super().__init__()
-        self.scene = nn.Sequential(ChannelDropout(scene_dropout), nn.Linear(features, width))
-        self.movement = nn.Sequential(ChannelDropout(movement_dropout), nn.Linear(features, width))
-
-    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
-        mean = masked_mean(values, mask)[:, None]
-        return self.scene(mean) + 2 * self.movement(values - mean)
 
 
 class TimeConvolution(nn.Conv1d):

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 
 from vidseq.features.devices import Placement
-from vidseq.models.action.head import ActionNetwork, Output
+from vidseq.models.action.head import Output
+from vidseq.models.action.network import ActionNetwork, Scene
 from vidseq.models.base import Batch, Stream
 from vidseq.models.front import FrontPlan, stretch
 from vidseq.models.layers import masked_mean
@@ -28,6 +29,7 @@ class MemberPlan(BaseModel):
     model: str
     options: dict[str, Any]
     settings: ActionSettings
+    scene: Scene = None
 
     @property
     def reads_signal(self) -> bool:
@@ -47,7 +49,7 @@ class Member(nn.Module):
         super().__init__()
         self.plan, self.targets = plan, targets
         head = model_class("action", plan.model)
-        self.network = ActionNetwork(plan.front, head, targets.outputs, head.Options(**plan.options))
+        self.network = ActionNetwork(plan.front, head, targets.outputs, head.Options(**plan.options), plan.scene)
 
     def usable(self, examples: Sequence[Example]) -> list[Example]:
         return [example for example in examples if example.lead(self.network.front.needs)]
@@ -147,15 +149,28 @@ class _Clips(Objective):
     def loss(self, loaded: tuple[Batch, Tensor]) -> Tensor:
         (batch, truth), member = loaded, self.member
         output = member.network(batch)
-        logits, weights = member.at_each_frame(output, batch) if member.targets.per_frame else output[:2]
-        losses = member.targets.loss(logits, truth, member.plan.settings.label_smoothing)
-        return masked_mean(losses, weights).mean() + output.penalty
+
+        def loss_of(answer: Output) -> Tensor:
+            logits, weights = member.at_each_frame(answer, batch) if member.targets.per_frame else answer[:2]
+            return masked_mean(member.targets.loss(logits, truth, member.plan.settings.label_smoothing), weights).mean()
+
+        scene = 0 if output.scene is None else loss_of(output._replace(logits=output.scene))
+        return loss_of(output) + scene + output.penalty
 
     def validate(self) -> dict[str, float]:
         if not self.val:
             return {}
         scores = np.concatenate(self.member.scores(self.val, self.placement))
         return self.member.targets.criterion(scores, np.concatenate([self.truth[e.item.id] for e in self.val]))
+
+
+def _scene(plan: MemberPlan, targets: Targets, train: Sequence[Example]) -> Scene:
+    """Only moving pictures have a scene to split off. A number would be halved by a branch that cannot see it."""
+    spec = plan.front.inputs[0].spec
+    moves = any(e.tracks[spec.label].shape[0] > 2 for e in train if spec.label in e.tracks)
+    if plan.settings.split_scene and moves and spec.encoder in ("backbone", "imported") and targets.kind != "value":
+        return "frame" if targets.per_frame else "clip"
+    return None
 
 
 def train_member(
@@ -178,6 +193,7 @@ def train_member(
         trainer.fit(f"{phase} refit" if refit else phase, member, objective, settings, until=until)
 
     trainer.seeded(plan.name)
+    plan.scene = _scene(plan, targets, train)
     member = Member(plan, targets)
     train = member.usable(train)
     fit_scalers(member.network.front, train)

@@ -10,7 +10,7 @@ from vidseq import progress
 from vidseq.datasets.item import Item
 from vidseq.errors import UnreadableError, VidseqError
 from vidseq.features.job import Job
-from vidseq.features.options import ACTION_LAYERS, FeatureOptions
+from vidseq.features.options import FLOW_LAYERS, FeatureOptions
 from vidseq.machine import Compute
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FeatureSpec, digest
@@ -228,7 +228,7 @@ def extract_features(
     for name in features.inputs:
         base = base_spec(name, dataset.items, features, workspace.catalog)
         # Vectors cost next to nothing, so those that training will ask for are always kept.
-        specs += tapped(base, features.layers or ACTION_LAYERS)
+        specs += tapped(base, features.layers or (FLOW_LAYERS if base.flow else ()))
         specs += tapped(base, features.layers, features.grid) if features.grid else []
     sources = find_sources(workspace, shard_of(dataset.items, shard), specs, options.frame_rate, compute)
     sources.keep_partial = features.keep_partial

@@ -54,4 +54,5 @@ def specs_for(spec: FeatureSpec, model: Any, name: str, options: FeatureOptions)
     """The form of an input that a model reads: its layers, as grids if it needs them."""
     if model.grid and spec.encoder not in ("backbone", "imported"):
         raise VidseqError(f"{name} reads a backbone's grid, which {spec.input} does not have. Choose another --model.")
-    return tapped(spec, options.layers or model.layers, model.grid and (options.grid or model.grid))
+    usual = model.flow_layers if spec.flow and not model.grid else model.layers
+    return tapped(spec, options.layers or usual, model.grid and (options.grid or model.grid))

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from vidseq import atomic, progress
 from vidseq.errors import VidseqError
-from vidseq.features.options import ACTION_LAYERS
+from vidseq.features.options import FLOW_LAYERS
 from vidseq.machine import Compute
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FeatureSpec
@@ -95,7 +95,9 @@ def export_store(
     workspace, target = Workspace(workdir), Path(out).expanduser().resolve()
     entries = _chosen(list_store(workdir).features, keys)
     specs = {entry.spec for entry in entries}
-    for entry in [] if keys else [e for e in entries if e.spec.layer == ACTION_LAYERS[0] and not e.spec.grid]:
+    for entry in (
+        [] if keys else [e for e in entries if e.spec.flow and e.spec.layer == FLOW_LAYERS[0] and not e.spec.grid]
+    ):
         if entry.spec.model_copy(update={"layer": "last"}) in specs:
             progress.say(f"Left out {entry.spec.label}, which is kept for training. --key {entry.key[:8]} exports it.")
             entries.remove(entry)

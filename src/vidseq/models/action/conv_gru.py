@@ -39,6 +39,7 @@ class ConvGruLayer(nn.Module):
 class ConvGru(Head):
     paper = "Ballas et al., 2016"
     grid = 7
+    layers = ("depth75", "last")
     separate_layers = True
 
     class Options(Head.Options):

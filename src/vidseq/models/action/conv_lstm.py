@@ -38,7 +38,6 @@ class ConvLstmLayer(nn.Module):
 class ConvLstm(Head):
     paper = "Shi et al., 2015"
     grid = 7
-    layers = ("last",)
 
     class Options(Head.Options):
         hidden: PositiveInt = 48

@@ -1,13 +1,11 @@
 """What every action model is to the rest of vidseq."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
-from vidseq.features.options import ACTION_LAYERS
-from vidseq.models.base import Batch, Model, Shape, Stream
-from vidseq.models.front import Front, FrontPlan, concatenate
+from vidseq.features.options import FLOW_LAYERS
+from vidseq.models.base import Model
 from vidseq.models.layers import Dropout, masked_mean
 
 
@@ -17,12 +15,13 @@ class Output(NamedTuple):
     hidden: Tensor  # (B, S, D): what the classifier read
     penalty: Tensor | float = 0.0
     attention: Tensor | None = None  # (B, T, G, G)
+    scene: Tensor | None = None  # in training, logits that have a loss of their own: see `network.py`
 
 
 class Head(Model):
     """Subclasses take `(shape, outputs, options)`, and their `forward` takes a `Stream` of that shape a step."""
 
-    layers = ACTION_LAYERS
+    flow_layers = FLOW_LAYERS
     per_step: ClassVar[bool] = True
     separate_layers: ClassVar[bool] = False  # then `shape` and the stream are lists, one entry a layer
 
@@ -38,29 +37,3 @@ def whole_clip(hidden: Tensor, classifier: nn.Module) -> Output:
 
 def classifier(width: int, outputs: int, dropout: float) -> nn.Module:
     return nn.Sequential(Dropout(dropout), nn.Linear(width, outputs))
-
-
-class ActionNetwork(nn.Module):
-    def __init__(self, plan: FrontPlan, head: Any, outputs: int, options: Any) -> None:
-        super().__init__()
-        self.front = Front(plan)
-        shapes = self.front.shapes
-        self.head: Head = head(shapes if head.separate_layers else _joined(shapes), outputs, options)
-
-    def forward(self, batch: Batch) -> Output:
-        return self._read(self.front(batch))
-
-    def taps(self, batch: Batch) -> list[Tensor]:
-        """A one-input network's layers from first to last, each averaged to (B, D)."""
-        encoded = self.front.encode(batch)
-        output = self._read(self.front.join(encoded))
-        pooled = [masked_mean(values, mask) for layers in encoded for values, mask in layers]
-        vectors = [tap.flatten(1, -2).mean(1) if tap.ndim > 2 else tap for tap in pooled]
-        return [*vectors, masked_mean(output.hidden, output.weights)]
-
-    def _read(self, streams: list[Stream]) -> Output:
-        return self.head(streams if self.head.separate_layers else concatenate(streams))
-
-
-def _joined(shapes: Sequence[Shape]) -> Shape:
-    return (*shapes[0][:-1], sum(shape[-1] for shape in shapes))

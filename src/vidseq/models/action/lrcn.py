@@ -2,8 +2,10 @@
 
 Departures: the features are standardised, and dropout before the cell draws once for a clip. Unless `project` is
 off, the cell reads a learned projection of the features, which stands in for the paper's fine-tuned fc6.
+Unless `split_scene` is off, it reads only the movement: see `network.py`.
 """
 
+from types import MappingProxyType
 from typing import Literal
 
 from pydantic import PositiveInt
@@ -11,13 +13,14 @@ from torch import nn
 
 from vidseq.models.action.head import Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
-from vidseq.models.layers import ChannelDropout, SceneAndMovement, run_recurrent
+from vidseq.models.layers import ChannelDropout, run_recurrent
 
 _CELLS = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 
 class Lrcn(Head):
     paper = "Donahue et al., 2015"
+    recipe = MappingProxyType({"split_scene": True})
 
     class Options(Head.Options):
         cell: Literal["rnn", "lstm", "gru"] = "lstm"
@@ -25,20 +28,19 @@ class Lrcn(Head):
         layers: PositiveInt = 1
         bidirectional: bool = False
         project: bool = True
-        input_dropout: Share = 0.5
-        dropout: Share = 0.5
+        input_dropout: Share = 0.4
+        dropout: Share = 0.3
 
     def __init__(self, shape: Shape, outputs: int, options: Options) -> None:
         super().__init__()
-        width, share = options.hidden, options.input_dropout
-        self.project = SceneAndMovement(shape[-1], width, share, share / 2) if options.project else None
-        self.prepare = nn.Sequential(nn.LayerNorm(width), nn.GELU()) if options.project else ChannelDropout(share)
+        width = options.hidden
+        projection = [nn.Linear(shape[-1], width), nn.LayerNorm(width), nn.GELU()] if options.project else []
+        self.prepare = nn.Sequential(ChannelDropout(options.input_dropout), *projection)
         inputs = width if options.project else shape[-1]
         cell = _CELLS[options.cell]
         self.recurrent = cell(inputs, width, options.layers, batch_first=True, bidirectional=options.bidirectional)
         self.classifier = classifier(width * (1 + options.bidirectional), outputs, options.dropout)
 
     def forward(self, stream: Stream) -> Output:
-        values = self.project(*stream) if self.project else stream.values
-        hidden = run_recurrent(self.recurrent, self.prepare(values), stream.mask)
+        hidden = run_recurrent(self.recurrent, self.prepare(stream.values), stream.mask)
         return Output(self.classifier(hidden), stream.mask, hidden)

@@ -21,7 +21,6 @@ def _dense(inputs: int, options: "_Pooling.Options") -> nn.Module:
 class _Pooling(Head):
     paper = "Ng et al., 2015"
     grid = 7
-    layers = ("last",)
     per_step = False
 
     class Options(Head.Options):

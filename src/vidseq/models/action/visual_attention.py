@@ -16,7 +16,6 @@ from vidseq.models.layers import AdditiveAttention, ChannelDropout, coverage_pen
 class VisualAttention(Head):
     paper = "Sharma et al., 2015"
     grid = 7
-    layers = ("last",)
 
     class Options(Head.Options):
         hidden: PositiveInt = 256

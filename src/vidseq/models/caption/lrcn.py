@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.caption.captioner import Captioner, Forced, State
-from vidseq.models.layers import Dropout, lstm_update, masked_mean
+from vidseq.models.layers import Dropout, lstm_update, masked_mean, over_space
 
 
 class Lrcn(Captioner):
@@ -72,5 +72,4 @@ class Lrcn(Captioner):
 
 def pooled(stream: Stream) -> Tensor:
     """The mean over time and any regions, (B, C)."""
-    values, mask = stream
-    return masked_mean(values.flatten(2, -2).mean(2) if values.ndim > 3 else values, mask)
+    return masked_mean(over_space(stream.values), stream.mask)

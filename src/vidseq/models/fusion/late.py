@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 Rule = Literal["fitted", "mean", "vote", "learned"]
-_PRIOR_ITEMS = 10  # equal weights count for this many validation items, so a tiny set cannot swing them
+_PRIOR_ITEMS = 30  # equal weights count for this many validation items, so a tiny set cannot swing them
 
 
 class LateFusion(BaseModel):
