@@ -19,6 +19,7 @@ def sensors(tmp_path, table):
         with wave.open(str(root / f"{k}.wav"), "wb") as file:
             file.setparams((1, 2, 8000, 0, "NONE", ""))
             file.writeframes((9000 * tone).astype("<i2").tobytes())
+        (root / f"{k}.png").touch()  # the id is a name, however many files share its stem
         rows.append([k, f"{fast}{high}", f"{k}.npy", f"{k}.wav" * (k != 5), f"note {k} is {('low', 'high')[high]}"])
     table(root / "labels.csv", rows)
     return root

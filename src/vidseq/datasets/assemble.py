@@ -14,6 +14,8 @@ from vidseq.datasets.tree import Tree, digest
 from vidseq.errors import VidseqError
 from vidseq.progress import examples
 
+_IDENTITY = ("number", "coco_id", "names_media")
+
 
 class Finder:
     """Looks each listed name up once."""
@@ -38,6 +40,8 @@ class Finder:
     def media(self, row: Row) -> str | None:
         if self._listing.scanned:
             return row.name
+        if not row.names_media:
+            return None
         found = (self(name, row) for name in (row.name, *row.other_names) if name)
         return next((name for name in found if name is not None), None)
 
@@ -47,7 +51,7 @@ def assemble(source: Source, listing: Listing, clips: bool) -> Dataset:
     rows, notes = listing.rows, list(listing.notes)
     if source.wants_media_only:
         rows = [
-            Row(r.name, r.file, r.line, r.other_names, r.files, r.texts, number=r.number, coco_id=r.coco_id)
+            Row(r.name, r.file, r.line, r.other_names, r.files, r.texts, **{key: getattr(r, key) for key in _IDENTITY})
             for r in rows
         ]
     else:

@@ -50,6 +50,7 @@ class Row:
     group: str | None = None
     number: int | None = None
     coco_id: int | None = None
+    names_media: bool = True  # False where `name` is only an id, and each input has a column
 
     @property
     def where(self) -> str:

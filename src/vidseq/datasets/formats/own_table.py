@@ -38,6 +38,7 @@ def read_rows(source: Source, table: Table) -> Listing:
     for line, cells in table.rows:
         cell = defaultdict(str, {role: cells[i] for role, i in roles.items()})
         row = Row(cell["path"] or cell["id"], table.path, line, group=cell["group"] or None)
+        row.names_media = "path" in roles or not inputs or len(inputs) < len(source.inputs)
         with reading(table.path, line):
             if not row.name and name_column is not None and not inputs:
                 if not any(cell.values()):

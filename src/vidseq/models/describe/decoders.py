@@ -20,10 +20,15 @@ class CrfProb(Lrcn):
     reads: ClassVar[Literal["probabilities", "labels", "words"]] = "probabilities"
 
     class Options(Lrcn.Options):
-        hidden: PositiveInt = 384
+        hidden: PositiveInt = 320
         embedding: PositiveInt = 128
         dropout: Share = 0.3
         input_dropout: Share = 0.0
+
+    def __init__(self, shapes: Sequence[Shape], vocabulary_size: int, options: Options) -> None:
+        super().__init__(shapes, vocabulary_size, options)
+        # Only one input of each slot is on, so these weights are embeddings, and start at an embedding's scale.
+        torch.nn.init.normal_(self.image.get_parameter("1.weight"), std=0.4)
 
 
 class CrfMax(CrfProb):
