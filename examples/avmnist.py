@@ -19,7 +19,7 @@ from vidseq.media.sound import read_sound
 RATE = 8000
 PAIRS = {"train": 3000, "val": 500, "test": 1000}
 KEPT_ENERGY = 0.25
-NOISE_LEVEL = 2.0  # times the speech's amplitude
+NOISE_LEVEL = 0.5  # times the speech's amplitude
 
 
 def divide(values: list, rng: np.random.Generator) -> dict[str, list]:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from vidseq.store.spec import FlowSettings as FlowSettings
     from vidseq.workflows.doctor import doctor as doctor
     from vidseq.workflows.evaluate import evaluate as evaluate
-    from vidseq.workflows.features import extract_features as extract_features
-    from vidseq.workflows.flow import extract_flow as extract_flow
+    from vidseq.workflows.extract_features import extract_features as extract_features
+    from vidseq.workflows.extract_flow import extract_flow as extract_flow
     from vidseq.workflows.fuse import fuse as fuse
     from vidseq.workflows.importing import import_features as import_features
     from vidseq.workflows.inspection import inspect_data as inspect_data
@@ -41,8 +41,8 @@ _MODULES = {
     "store.spec": ["FlowSettings"],
     "workflows.doctor": ["doctor"],
     "workflows.evaluate": ["evaluate"],
-    "workflows.features": ["extract_features"],
-    "workflows.flow": ["extract_flow"],
+    "workflows.extract_features": ["extract_features"],
+    "workflows.extract_flow": ["extract_flow"],
     "workflows.fuse": ["fuse"],
     "workflows.importing": ["import_features"],
     "workflows.inspection": ["inspect_data"],

@@ -6,7 +6,7 @@ import socket
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -42,6 +42,11 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
+
+
+def drop_lock(path: Path) -> None:
+    with suppress(OSError):  # Windows refuses while it is held
+        path.unlink()
 
 
 @cache

@@ -18,7 +18,7 @@ def extract_features(
 
     Example: vidseq extract-features ucf101/ --input rgb+flow --every 4
     """
-    from vidseq.workflows.features import extract_features
+    from vidseq.workflows.extract_features import extract_features
 
     result = extract_features(data, reading=reading, features=features, shard=shard, compute=compute, workdir=workdir)
     finish(

@@ -24,7 +24,7 @@ def extract_flow(
 
     Example: vidseq extract-flow ucf101/
     """
-    from vidseq.workflows.flow import extract_flow
+    from vidseq.workflows.extract_flow import extract_flow
 
     result = extract_flow(
         data,

@@ -1,6 +1,8 @@
 """The `vidseq` program."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -92,6 +94,10 @@ def main(arguments: list[str] | None = None) -> None:
     # OpenMP's long default spin makes training a hundred times slower whenever another job shares the cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     progress.use(Bars() if sys.stderr.isatty() else Lines())
+    if arguments is None:
+        # Importing torch makes a million objects, and collecting among them costs a second at each end.
+        gc.set_threshold(100_000, 20, 50)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="vidseq")
     except Exception as error:

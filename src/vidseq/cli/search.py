@@ -12,7 +12,7 @@ def search(
     text: Annotated[str, Argument(help="What to look for.")],
     run: shared.RunOption = None,
     data: Annotated[
-        Path | None, Option(help="Where to look; it needs no captions. Default: the run's own data.")
+        Path | None, Option(help="Where to look; it needs no captions. Default: the data last used.")
     ] = None,
     top: Annotated[int, Option(min=1, help="How many to list.")] = 10,
     ranking: shared.Ranking = "rerank",

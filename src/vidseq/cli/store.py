@@ -76,12 +76,13 @@ def import_features(
 
 
 @app.command()
-@shared.with_groups(reading=shared.reading_group)
+@shared.with_groups(reading=shared.reading_group, compute=shared.compute_group)
 def export(
     out: Annotated[Path, Option(help="The folder to write to.")],
     key: Annotated[list[str] | None, Option(help="Only these features; see `store list`.")] = None,
     data: _Data = None,
     reading: Any = None,
+    compute: Any = None,
     workdir: shared.Workdir = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -91,7 +92,7 @@ def export(
     """
     from vidseq.workflows.stores import export_store
 
-    result = export_store(out, key or (), data=data, reading=reading, workdir=workdir)
+    result = export_store(out, key or (), data=data, reading=reading, compute=compute, workdir=workdir)
     finish(result, as_json, lambda r: line(f"{r.done:,} items exported, {r.skipped:,} have no features: {r.path}"))
 
 

@@ -1,10 +1,12 @@
 """Filling flow folders, with every core on the pairs of however many sources are open."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 import cv2
+from filelock import Timeout
 
 from vidseq.errors import UnreadableError
 from vidseq.flow.encoding import encode, flow_between
@@ -28,10 +30,25 @@ def fill(
 ) -> Iterator[tuple[FlowFolder, UnreadableError | None]]:
     """Yield each folder when it is committed, or with the reason why it was not."""
     cv2.setNumThreads(1)  # the pairs already fill the cores
+    # Those that another job is writing are put off. Waiting for one while holding others could deadlock.
+    while folders:
+        busy: list[FlowFolder] = []
+        yield from _fill_free(folders, busy, workers, advance)
+        if folders := busy:
+            time.sleep(0.5)
+
+
+def _fill_free(
+    folders: Sequence[FlowFolder], busy: list[FlowFolder], workers: int, advance: Callable[[int], None]
+) -> Iterator[tuple[FlowFolder, UnreadableError | None]]:
     drafts: dict[Draft, UnreadableError | None] = {}
 
     def steps(folder: FlowFolder) -> Iterator[_Step]:
-        draft = Draft(folder)
+        try:
+            draft = Draft(folder)
+        except Timeout:
+            busy.append(folder)
+            return
         drafts[draft] = None
         source, record = folder.source, draft.record
         resume_at = len(record.crc32) * record.every

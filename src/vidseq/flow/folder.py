@@ -1,20 +1,19 @@
 """One source's flow on disk: a folder of files with `flow.json`, committed by rename."""
 
-import json
 import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from vidseq import atomic
 from vidseq.errors import VidseqError
 from vidseq.filetypes import frame_files
 from vidseq.store.catalog import Source
-from vidseq.store.shard import require_format
 from vidseq.store.spec import FlowSettings, digest
+from vidseq.store.versions import read_versioned
 
 FORMAT = 1
 _RECORD = "flow.json"
@@ -33,10 +32,8 @@ class FlowRecord(BaseModel):
 
 
 def read_record(folder: Path) -> FlowRecord | None:
-    with suppress(OSError, ValidationError, json.JSONDecodeError):
-        stored = json.loads((folder / _RECORD).read_bytes())
-        require_format(stored.get("format", FORMAT), FORMAT, folder / _RECORD)
-        return FlowRecord.model_validate(stored)
+    with suppress(OSError, ValueError):
+        return FlowRecord.model_validate(read_versioned(folder / _RECORD, FORMAT))
     return None
 
 
@@ -49,6 +46,7 @@ class FlowFolder:
         self.path = path
         self.source = source
         self.record = FlowRecord(fingerprint=source.fingerprint, settings=settings, every=every)
+        self.lock = path.with_name(f".draft-{digest(path.name)}.lock")
         self._stems: list[str] | None = None
 
     def names(self, index: int) -> list[str]:
@@ -93,14 +91,17 @@ class FlowFolder:
 
 
 class Draft:
-    """A flow folder being written. It survives a kill, and the next job goes on from its last checkpoint."""
+    """A flow folder being written. It survives a kill, and the next job goes on from its last checkpoint.
+
+    Making one raises `filelock.Timeout` while another job has it.
+    """
 
     def __init__(self, folder: FlowFolder) -> None:
         self.folder = folder
-        self.path = folder.path.with_name(f".draft-{digest(folder.path.name)}")
+        self.path = folder.lock.with_suffix("")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
-        self._lock.acquire()  # a second job on this source waits here, and then finds it done
+        self._lock = FileLock(folder.lock, thread_local=False)
+        self._lock.acquire(blocking=False)
         self.redundant = folder.open() and folder.is_whole()
         found = read_record(self.path)
         if found is None or not found.covers(folder.record):
@@ -136,6 +137,5 @@ class Draft:
     def close(self, keep: bool) -> None:
         if not keep:
             atomic.remove(self.path)
-        with suppress(OSError):
-            Path(self._lock.lock_file).unlink()
+        atomic.drop_lock(self.folder.lock)
         self._lock.release()

@@ -40,6 +40,9 @@ def model_class(task: Task, name: str) -> Any:
         raise VidseqError(f"There is no {task} model {name!r}. Choose from {', '.join(MODELS[task])}.")
     module, _, attribute = (f"vidseq.models.{MODELS[task][name]}" if name in MODELS[task] else name).partition(":")
     try:
-        return getattr(import_module(module), attribute)
+        found = getattr(import_module(module), attribute)
     except (ModuleNotFoundError, AttributeError) as error:
         raise VidseqError(f"Cannot load the model {name}: {error}. Install it, or add it to PYTHONPATH.") from error
+    if not isinstance(found, type) or not issubclass(found, import_module("vidseq.models.base").Model):
+        raise VidseqError(f"{name} is not a vidseq model. Subclass Head or Captioner.")
+    return found

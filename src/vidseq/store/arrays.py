@@ -40,7 +40,7 @@ class _PlainUnpickler(pickle.Unpickler):
         if package == "numpy" and name in ("ndarray", "dtype"):
             return getattr(np, name)
         if package == "numpy" and name in ("_reconstruct", "scalar", "_frombuffer"):
-            return getattr(np._core.numeric if name == "_frombuffer" else np._core.multiarray, name)
+            return super().find_class(f"numpy._core.{'numeric' if name == '_frombuffer' else 'multiarray'}", name)
         if package == "scipy" and name in ("csr_matrix", "csr_array"):
             return _Sparse
         plain = {"_reconstructor": _reconstruct, "object": object, "OrderedDict": dict, "encode": str.encode}

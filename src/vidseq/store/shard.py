@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from vidseq import atomic
 from vidseq.errors import VidseqError
 from vidseq.store.spec import FeatureSpec
+from vidseq.store.versions import read_versioned
 
 FORMAT = 1
 
@@ -38,11 +39,6 @@ class Record(BaseModel):
     features_offset: int
     times_offset: int
     units: list[Unit]
-
-
-def require_format(found: int, known: int, path: Path) -> None:
-    if found > known:
-        raise VidseqError(f"{path} has format {found}, and this vidseq reads up to {known}. Upgrade vidseq.")
 
 
 def write_shard(
@@ -78,8 +74,7 @@ class Shard:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "features.h5"
-        self.record = Record.model_validate_json((folder / "record.json").read_bytes())
-        require_format(self.record.format, FORMAT, folder)
+        self.record = Record.model_validate(read_versioned(folder / "record.json", FORMAT))
         self._checked = False
 
     def fault(self) -> str | None:

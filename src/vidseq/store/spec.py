@@ -67,9 +67,16 @@ class FeatureSpec(Frozen):
             self.input + (f".{self.layer}" if self.layer != "last" else "") + (f".grid{self.grid}" if self.grid else "")
         )
 
+    @property
+    def shows_pictures(self) -> bool:
+        return self.encoder in ("backbone", "pixels")
+
     def retimed(self, source_rate: float, trained_rate: float | None) -> "FeatureSpec":
         """The spec that makes a source look as if it had been filmed at the training data's rate."""
-        if not source_rate or not trained_rate or 1 / _SAME_RATE < source_rate / trained_rate < _SAME_RATE:
+        if (
+            not (self.shows_pictures and source_rate and trained_rate)
+            or 1 / _SAME_RATE < source_rate / trained_rate < _SAME_RATE
+        ):
             return self
         gain = round(source_rate / trained_rate, 2) if self.flow else 1.0
         return self.model_copy(update={"every": 1, "fps": self.fps or trained_rate / self.every, "flow_gain": gain})

@@ -4,15 +4,16 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from vidseq import atomic
 from vidseq.errors import reading
-from vidseq.store.shard import FORMAT, Shard, Unit, require_format
+from vidseq.store.shard import FORMAT, Shard, Unit
 from vidseq.store.spec import FeatureSpec
+from vidseq.store.versions import read_versioned
 
 
 class Stored:
@@ -20,8 +21,8 @@ class Stored:
 
     def __init__(self, pieces: list[tuple[Shard, int, int]]) -> None:
         self._pieces = pieces  # (shard, first row, end row)
-        self._starts = np.cumsum([0, *(end - first for _, first, end in pieces)])
-        self.shape = (int(self._starts[-1]), *pieces[0][0].record.shape[1:])
+        self._starts = [0, *accumulate(end - first for _, first, end in pieces)]
+        self.shape = (self._starts[-1], *pieces[0][0].record.shape[1:])
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -36,7 +37,7 @@ class Stored:
         high = max(low + 1, int(np.searchsorted(times, np.inf if end_seconds is None else end_seconds - 1e-6)))
         pieces = [
             (shard, max(first, first + low - at), min(end, first + high - at))
-            for (shard, first, end), at in zip(self._pieces, self._starts.tolist(), strict=False)
+            for (shard, first, end), at in zip(self._pieces, self._starts, strict=False)
         ]
         return Stored([piece for piece in pieces if piece[1] < piece[2]])
 
@@ -62,7 +63,7 @@ class Shelf:
         for path in sorted(folder.glob("[!.]*/")):
             try:
                 self.shards.append(Shard(path))
-            except (OSError, ValidationError):
+            except (FileNotFoundError, ValueError):
                 self.broken.append(path)
         for shard in self.shards:
             if shard.path.exists():
@@ -106,11 +107,11 @@ class Store:
         return self.root / spec.key
 
     def shelf(self, spec: FeatureSpec) -> Shelf:
-        if spec not in self._shelves:
+        if (shelf := self._shelves.get(spec)) is None:
             if (self.folder(spec) / "spec.json").exists():
                 _read_spec(self.folder(spec) / "spec.json")
-            self._shelves[spec] = Shelf(self.folder(spec))
-        return self._shelves[spec]
+            shelf = self._shelves[spec] = Shelf(self.folder(spec))
+        return shelf
 
     def refresh(self) -> None:
         self._shelves.clear()
@@ -139,6 +140,4 @@ class Store:
 
 def _read_spec(path: Path) -> FeatureSpec:
     with reading(path):
-        stored = json.loads(path.read_bytes())
-        require_format(stored["format"], FORMAT, path)
-        return FeatureSpec.model_validate(stored["spec"])
+        return FeatureSpec.model_validate(read_versioned(path, FORMAT)["spec"])

@@ -1,6 +1,9 @@
 """A run folder: `run.json` and safetensors files. Reading the record needs no torch."""
 
 import json
+import os
+import re
+import sys
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -14,8 +17,8 @@ from vidseq.datasets.options import DataOptions
 from vidseq.errors import VidseqError, reading
 from vidseq.features.options import FeatureOptions
 from vidseq.models.table import Task
-from vidseq.store.shard import require_format
 from vidseq.store.spec import FeatureSpec
+from vidseq.store.versions import read_versioned
 
 FORMAT = 1
 Fusion = Literal["late", "concat", "add", "mfas"]
@@ -66,12 +69,18 @@ class Run:
         self.checkpoints = folder / "checkpoints"
         self.record = record or self._read()
 
+    @classmethod
+    def open_or_start(cls, folder: Path, request: Request) -> "Run":
+        """A run that was stopped before it had trained anything is started anew."""
+        run = cls(folder) if (folder / "run.json").exists() else None
+        if run and (run.record.finished or any(folder.rglob("*.safetensors"))):
+            return run
+        return cls(folder, Record(request=request))
+
     def _read(self) -> Record:
         path = self.folder / "run.json"
         with reading(path):
-            stored = json.loads(path.read_bytes())
-            require_format(stored["format"], FORMAT, path)
-            return Record.model_validate(stored)
+            return Record.model_validate(read_versioned(path, FORMAT))
 
     @property
     def task(self) -> Task:
@@ -97,7 +106,11 @@ class Run:
     def finish(self) -> None:
         self.record.finished = datetime.now(UTC)
         self.save()
+        self.tidy()
+
+    def tidy(self) -> None:
         atomic.remove(self.checkpoints)
+        atomic.drop_lock(self.folder / ".lock")
 
     def save_weights(self, model: Any) -> None:
         from safetensors.torch import save
@@ -106,6 +119,15 @@ class Run:
 
         self.record.parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
         atomic.write_bytes(self.weights, save(snapshot(model)))
+
+    def require_trusted(self, named: str | None = None) -> None:
+        """A run may come from anyone, so it cannot choose by itself which code is imported."""
+        trusted = {*os.environ.get("VIDSEQ_MODELS", "").split(","), *sys.modules, *re.split("[+:]", named or "")}
+        plan, asked = self.record.plan, (self.record.request.model or "").split("+")
+        for model in (*asked, *(part.get("model", "") for part in (plan, *plan.get("members", ())))):
+            module = model.partition(":")[0]
+            if ":" in model and module not in trusted:
+                raise VidseqError(f"{self.name} uses the model {model}. To import it, set VIDSEQ_MODELS={module}")
 
     def load_weights(self, model: Any, device: Any) -> None:
         from safetensors import SafetensorError

@@ -83,6 +83,7 @@ class CaptionSettings(TrainSettings, SearchSettings):
     most_frames: PositiveInt = 32
     critical_epochs: NonNegativeInt = 0  # of self-critical training on CIDEr
     critical_learning_rate: PositiveFloat = 1e-4
+    joint_width: PositiveInt = 512  # of the embedding that retrieval uses
     embedding_epochs: PositiveInt = 12
 
 

@@ -55,7 +55,7 @@ class Writer(nn.Module):
         self.front = Front(plan.front)
         kind, width = model_class(plan.task, plan.model), sum(source.shape[-1] for source in plan.vectors)
         self.captioner: Captioner = kind(self.front.shapes, len(self.vocabulary), kind.Options(**plan.options))
-        self.embedding = JointEmbedding(width, len(self.vocabulary))
+        self.embedding = JointEmbedding(width, len(self.vocabulary), plan.settings.joint_width)
         self.register_buffer("captions", torch.zeros(plan.remembered, dtype=torch.int32))
         self.crf = self.crf_without_pairs = None
         if plan.slots and plan.slots.from_media:

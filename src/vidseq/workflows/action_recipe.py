@@ -37,7 +37,7 @@ class ActionRecipe:
         ):
             raise VidseqError("Labels in time need video or sound, and any fusion but mfas. Or add --intervals clips.")
         # Pictures go first, since clips count the rows of the first input.
-        joined = sorted(bases, key=lambda name: bases[name].encoder not in ("backbone", "pixels"))
+        joined = sorted(bases, key=lambda name: not bases[name].shows_pictures)
         streams = [joined] if request.fusion in ("concat", "add") else [[name] for name in bases]
         models = (request.model or DEFAULT_MODEL).split("+")
         if len(models) not in (1, len(streams)):

@@ -11,8 +11,9 @@ from vidseq.models.front import Input, raw_label
 from vidseq.store.spec import FeatureSpec
 from vidseq.training.examples import Example, Track
 from vidseq.training.run import Run
-from vidseq.workflows.features import Sources, find_sources, gather
+from vidseq.workflows.gather import gather
 from vidseq.workflows.results import Failure
+from vidseq.workflows.sources import Sources, find_sources
 from vidseq.workflows.workspace import Workspace
 
 

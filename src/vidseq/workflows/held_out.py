@@ -8,7 +8,7 @@ from vidseq.datasets.item import Item
 from vidseq.errors import VidseqError
 from vidseq.machine import Compute
 from vidseq.training.run import Run
-from vidseq.workflows.features import find_sources
+from vidseq.workflows.sources import find_sources
 from vidseq.workflows.workspace import Place, Reading, Workspace
 
 

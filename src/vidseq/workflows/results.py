@@ -50,7 +50,9 @@ class Evaluation(Result):
     streams: dict[str, dict[str, float]] = {}
     per_class: dict[str, dict[str, float]] = {}
     folds: list[dict[str, float]] = []
-    answers: Any = Field(None, exclude=True, repr=False)  # what was scored, in the first fold; the report draws it
+    answers: Any = Field(
+        default=None, exclude=True, repr=False
+    )  # what was scored, in the first fold; the report draws it
 
 
 class Segment(BaseModel):

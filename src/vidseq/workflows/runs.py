@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from vidseq import atomic
 from vidseq.errors import VidseqError
 from vidseq.progress import examples, say
-from vidseq.training.run import Record, Request, Run
+from vidseq.training.run import Request, Run
 from vidseq.workflows.workspace import Place, Workspace
 
 
@@ -68,7 +68,7 @@ def claimed(workspace: Workspace, request: Request, name: str | None, stem: str)
         except Timeout:
             continue
         try:
-            run = Run(folder) if (folder / "run.json").exists() else Run(folder, Record(request=request))
+            run = Run.open_or_start(folder, request)
             if run.record.finished or run.record.request != request:
                 continue
             if run.checkpoints.exists():
@@ -82,7 +82,6 @@ def claimed(workspace: Workspace, request: Request, name: str | None, stem: str)
                 raise
             return
         finally:
-            with suppress(OSError):
-                (folder / ".lock").unlink()
+            atomic.drop_lock(folder / ".lock")
             lock.release()
     raise VidseqError(f"{folder} holds another run. Choose another --name, add --resume, or delete that folder.")

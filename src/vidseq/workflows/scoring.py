@@ -43,6 +43,7 @@ class Scored:
 
 
 def action_plan(run: Run) -> ActionPlan:
+    run.require_trusted()
     with reading(run.folder / "run.json"):
         return ActionPlan.model_validate(run.record.plan)
 

@@ -21,12 +21,15 @@ def search(
     compute: Compute = Compute(),
     workdir: Place = None,
 ) -> Hits:
-    """The items of `data` that `text` describes best. They need no captions. The default is the run's own data."""
+    """The items of `data` that `text` describes best. They need no captions."""
     workspace = Workspace(workdir)
     found = find_run(workspace, run, ("caption", "describe")).folds[0]
     own = found.record.request.data
-    options = own if data is None else workspace.options(data, reading).model_copy(update={"inputs": own.inputs})
-    dataset = workspace.load(options, found.task if data is None else "features", quiet=data is None)
+    options = workspace.options(data, reading) if data or workspace.known() else own
+    # The run's own annotations may cut its videos into segments, or list items that have no files.
+    is_own = options.path == own.path and not reading
+    options = own if is_own else options.model_copy(update={"inputs": own.inputs})
+    dataset = workspace.load(options, found.task if is_own else "features", quiet=is_own)
     writing = start_writing(found, workspace, dataset.items, options.frame_rate, compute)
     require_any(writing.examples, writing.failed)
     words = writing.writer.encode(text)[: 2 * writing.writer.plan.settings.max_words]

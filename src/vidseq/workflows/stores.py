@@ -14,10 +14,10 @@ from vidseq.machine import Compute
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FeatureSpec
 from vidseq.store.store import Stored
-from vidseq.workflows.features import source_without_file
 from vidseq.workflows.layout import output_names
 from vidseq.workflows.results import Extracted, Failure, Result
 from vidseq.workflows.runs import list_runs
+from vidseq.workflows.sources import source_without_file
 from vidseq.workflows.workspace import Place, Reading, Workspace, mark_written
 
 
@@ -89,6 +89,7 @@ def export_store(
     *,
     data: Place = None,
     reading: Reading = None,
+    compute: Compute = Compute(),
     workdir: Place = None,
 ) -> Extracted:
     """Write `<out>/<item>.<input>.npy`, time first, for each item of `data` and each of its stored features."""
@@ -107,7 +108,7 @@ def export_store(
     paths = {path for item in items for path in (item.path, *item.files.values()) if path}
     if any(target in path.parents for path in paths):
         raise VidseqError(f"--out {target} holds source files, and sources are never written to. Name another folder.")
-    sources = workspace.catalog.sources(paths, options.frame_rate, Compute().cores)
+    sources = workspace.catalog.sources(paths, options.frame_rate, compute.cores)
     found: dict[FeatureSpec, dict[str, Stored]] = {}
     for spec in (entry.spec for entry in entries):
         for item in items:

@@ -10,8 +10,9 @@ from vidseq.datasets.listing import Purpose
 from vidseq.datasets.splits import assign_splits
 from vidseq.features.options import FeatureOptions
 from vidseq.machine import Compute
-from vidseq.workflows.features import find_sources, gather
+from vidseq.workflows.gather import gather
 from vidseq.workflows.inputs import base_spec, tapped
+from vidseq.workflows.sources import find_sources
 from vidseq.workflows.workspace import Place, Reading, Workspace
 
 

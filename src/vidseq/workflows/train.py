@@ -14,11 +14,11 @@ from vidseq.features.options import FeatureOptions
 from vidseq.machine import Compute
 from vidseq.models.table import Task
 from vidseq.store.spec import FeatureSpec
-from vidseq.training.run import Fusion, Record, Request, Run
-from vidseq.workflows.features import find_sources
+from vidseq.training.run import Fusion, Request, Run
 from vidseq.workflows.inputs import base_spec
 from vidseq.workflows.results import Failure, Trained, require_any
 from vidseq.workflows.runs import claimed, unfinished
+from vidseq.workflows.sources import find_sources
 from vidseq.workflows.workspace import Place, Reading, Workspace
 
 if TYPE_CHECKING:
@@ -79,8 +79,10 @@ def train(
     if resume and (earlier := unfinished(workspace, task, name)):
         if earlier.record.finished:
             progress.say(f"{earlier.name} has finished already.")
+            earlier.tidy()
             return _result(earlier, [])
         request, name = earlier.record.request, earlier.name
+        earlier.require_trusted(asked.get("model"))
     else:
         if resume:
             progress.say("There is no unfinished run to resume, so this starts a new one.")
@@ -95,8 +97,8 @@ def train(
         if request.fold == "all":
             run.record.parts = [f"fold{k}" for k in range(1, dataset.folds + 1)]
             for k, part in enumerate(run.record.parts, 1):
-                fold = Run(run.folder / part, Record(request=request.model_copy(update={"fold": k})))
-                if not (fold.folder / "run.json").exists():
+                fold = Run.open_or_start(run.folder / part, request.model_copy(update={"fold": k}))
+                if not fold.record.finished:
                     progress.say(f"Fold {k} of {dataset.folds}")
                     failed |= _train_one(workspace, fold, dataset if k == 1 else _load(workspace, request, k), compute)
             records = [Run(run.folder / part).record for part in run.record.parts]
@@ -129,7 +131,7 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
     for note in divided.notes[len(dataset.notes) :]:
         progress.say(note)
     items = {item.id: (item.split, contents.get(item.id, ""), item.group) for item in divided.items if item.split}
-    if record.items and record.items != items:
+    if run.checkpoints.exists() and record.items != items:
         raise VidseqError(f"{request.data.path} has changed since {run.name} began. Delete {run.folder} to train anew.")
     record.items, record.official_split, record.specs = items, divided.official_split, recipe.specs
     sources.items = [item for item in divided.items if item.id in sources.of]
@@ -138,8 +140,7 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
     ).usual_rate()
     sources.check_intervals()
     sources.keep_partial = request.features.keep_partial
-    if run.folder.parent == workspace.runs:
-        run.save()
+    run.save()
 
     examples = load_examples(workspace, sources, recipe.specs, compute, raw=bool(request.finetune))
     record.shapes = {source.spec.label: source.shape for source in examples.inputs(recipe.specs)}

@@ -34,6 +34,7 @@ class Writing:
 
 
 def load_writer(run: Run, placement: Placement) -> Writer:
+    run.require_trusted()
     with reading(run.folder / "run.json"):
         writer = Writer.untrained(WriterPlan.model_validate(run.record.plan))
     run.load_weights(writer, placement.device)

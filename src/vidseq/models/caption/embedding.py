@@ -5,18 +5,17 @@ from torch import Tensor, nn
 
 from vidseq.models.layers import Dropout, Standardise, masked_mean
 
-_WIDTH = 512
 SHARPNESS = 14.0  # cosines times this are logits
 
 
 class JointEmbedding(nn.Module):
-    def __init__(self, features: int, vocabulary_size: int) -> None:
+    def __init__(self, features: int, vocabulary_size: int, width: int) -> None:
         super().__init__()
         self.scaler = Standardise((features,))
         self.picture = nn.Sequential(
-            Dropout(0.3), nn.Linear(features, 2 * _WIDTH), nn.GELU(), Dropout(0.3), nn.Linear(2 * _WIDTH, _WIDTH)
+            Dropout(0.3), nn.Linear(features, 2 * width), nn.GELU(), Dropout(0.3), nn.Linear(2 * width, width)
         )
-        self.words = nn.Embedding(vocabulary_size, _WIDTH)
+        self.words = nn.Embedding(vocabulary_size, width)
         nn.init.normal_(self.words.weight, std=0.02)
 
     def embed_pictures(self, vectors: Tensor) -> Tensor:

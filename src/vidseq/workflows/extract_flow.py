@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vidseq import progress
+from vidseq import atomic, progress
 from vidseq.datasets.item import Item
 from vidseq.errors import UnreadableError, VidseqError
 from vidseq.flow.folder import FlowFolder
@@ -54,7 +54,8 @@ def extract_flow(
         versions = [source, source.readable_part()] if keep_partial else [source]
         folders = [FlowFolder(root / names[items[path].id], version, settings, every) for version in versions]
         if finished := next((folder for folder in folders if folder.open() and folder.is_whole()), None):
-            workspace.flow_index.add(finished)
+            workspace.flow_index.add(finished)  # a kill may have come just after its commit
+            atomic.drop_lock(finished.lock)
             skipped += 1
         else:
             folders[0].require_ours()
