@@ -124,15 +124,15 @@ def train_classifier(
 ) -> tuple[Classifier, np.ndarray, np.ndarray]:
     """The model, with its streams' scores and the truth on validation data, taken before any refit."""
 
-    def fit(examples: Sequence[Example], held_out: Sequence[Example], refit: bool) -> Classifier:
+    def fit(examples: Sequence[Example], held_out: Sequence[Example], refit: int) -> Classifier:
         members = [train_member(member, plan.targets, examples, held_out, trainer, refit) for member in plan.members]
         searched = train_searched(plan.search, members, examples, held_out, trainer) if plan.search else None
         return Classifier(plan, members, searched)
 
-    model = fit(train, val, refit=False)
+    model = fit(train, val, refit=0)
     streams = model.stream_scores(val, trainer.placement)
     truth = model.truth(val) if val else streams[0]
     calibrate(plan, settings, streams, truth)
     if settings.refit and val:
-        model = fit([*train, *val], [], refit=True)
+        model = fit([*train, *val], [], refit=len(val))
     return model, streams, truth

@@ -22,6 +22,8 @@ from vidseq.training.loop import Objective, Trainer, best_epoch
 from vidseq.training.settings import ActionSettings
 from vidseq.training.targets import Targets
 
+_ENOUGH_TO_STOP_BY = 50  # on fewer validation items the best epoch is noise, and a refit runs in full
+
 
 class MemberPlan(BaseModel):
     name: str
@@ -179,16 +181,16 @@ def train_member(
     train: Sequence[Example],
     val: Sequence[Example],
     trainer: Trainer,
-    refit: bool = False,
+    refit: int = 0,
 ) -> Member:
     """The head trains on frozen features first: a random head would wreck the backbone that it tunes.
 
-    A refit has no validation data, and stops where the first fit was best.
+    `refit` is the number of validation items that have joined `train`. It then stops where the first fit was best.
     """
 
     def fit(phase: str, settings: Any) -> None:
         earlier = trainer.history[phase] if refit else None
-        until = earlier[best_epoch(earlier) - 1]["share"] if earlier else 1.0
+        until = earlier[best_epoch(earlier) - 1]["share"] if earlier and refit >= _ENOUGH_TO_STOP_BY else 1.0
         objective = _Clips(member, train, member.usable(val), trainer.placement)
         trainer.fit(f"{phase} refit" if refit else phase, member, objective, settings, until=until)
 

@@ -52,14 +52,16 @@ class SlotPlan(BaseModel):
         return [block[:, :-1] for block in blocks]
 
     def words(self, labelling: Sequence[int], tokenizer: str) -> list[str]:
-        """The labels spelled out, each after its slot's marker."""
-        pairs = [(slot, values[state]) for (slot, values), state in zip(self.values.items(), labelling, strict=True)]
-        return [
-            w
-            for slot, value in pairs
-            if value
-            for w in (marker(slot), *tokenize(value * (slot not in self.copied), tokenizer))
-        ]
+        """The labels spelled out, last slot first, which puts the first one next to the sentence's start.
+
+        A copied slot is its marker, and a value that several slots have follows its slot's marker.
+        """
+        words = []
+        for (slot, values), state in reversed(list(zip(self.values.items(), labelling, strict=True))):
+            if value := values[state]:
+                marked = slot in self.copied or sum(value in others for others in self.values.values()) > 1
+                words += [marker(slot)] * marked + tokenize(value * (slot not in self.copied), tokenizer)
+        return words
 
     def blank_out(self, tokens: list[str], item: Item, tokenizer: str) -> list[str]:
         for slot in sorted(self.copied, key=lambda slot: -len(given(item, slot))):

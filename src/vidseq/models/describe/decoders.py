@@ -50,6 +50,8 @@ class CrfSeq2Seq(CrfProb):
         super().__init__(shapes, vocabulary_size, options)
         del self.image
         self.width = options.hidden
+        for layer in self.inputs:  # some units start with a memory long enough to carry the labels to the end
+            torch.nn.init.uniform_(layer.get_parameter("bias")[self.width : 2 * self.width], 1, 5)
 
     def start(self, streams: list[Stream]) -> State:
         words, mask = streams[0]
