@@ -24,8 +24,9 @@ class Sources:
     rate: float | None = None  # sources at a clearly different frame rate are made to look like this one
     keep_partial: bool = False
 
-    def usual_rate(self) -> float | None:
-        rates = [source.rate for sources in self.of.values() for source in sources.values() if source.rate]
+    def training_rate(self) -> float | None:
+        training = (self.of[item.id] for item in self.items if item.split == "train")
+        rates = [source.rate for sources in training for source in sources.values() if source.rate]
         return round(statistics.median_high(rates), 2) if rates else None
 
     def check_intervals(self) -> None:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
 
@@ -83,6 +82,7 @@ def train(
             return _result(earlier, [])
         request, name = earlier.record.request, earlier.name
         earlier.require_trusted(asked.get("model"))
+        progress.say(f"{name} goes on with the data and the options that it was started with.")
     else:
         if resume:
             progress.say("There is no unfinished run to resume, so this starts a new one.")
@@ -135,9 +135,7 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
         raise VidseqError(f"{request.data.path} has changed since {run.name} began. Delete {run.folder} to train anew.")
     record.items, record.official_split, record.specs = items, divided.official_split, recipe.specs
     sources.items = [item for item in divided.items if item.id in sources.of]
-    sources.rate = record.rate = replace(
-        sources, of={i.id: sources.of[i.id] for i in sources.items if i.split == "train"}
-    ).usual_rate()
+    sources.rate = record.rate = sources.training_rate()
     sources.check_intervals()
     sources.keep_partial = request.features.keep_partial
     run.save()
