@@ -89,3 +89,8 @@ def test_utd_mhad():
     folder = Path(os.environ["VIDSEQ_TEST_DATA"], "utd-mhad")
     assert read_series(folder / "skeleton/a10_s1_t1.npy").shape[1:] == (20, 3)
     assert read_series(folder / "inertial/a10_s1_t1.mat").shape[1:] == (6,)
+
+
+def test_titles_units_and_empty_rows_are_not_steps(tmp_path):
+    (tmp_path / "a.csv").write_text("Trial 3,,\n,,\ntime,x,y\ns,m,m\n0,1,2\n,,\n1,3,4\n,,\n")
+    assert read_series(tmp_path / "a.csv").tolist() == [[1, 2], [3, 4]]

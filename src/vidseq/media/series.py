@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -122,10 +123,14 @@ def _read_delimited(path: Path) -> np.ndarray:
         rows = [(number, next(csv.reader([line], delimiter=delimiter))) for number, line in lines]
     except (VidseqError, csv.Error):
         raise UnreadableError(path, "not a table of numbers") from None
-    first = rows[0][1] if rows else []
+    rows = [(number, cells) for number, cells in rows if "".join(cells).strip()]
+    # Titles, the header and its units come before the first row that is mostly numbers. The header is the fullest.
+    above = [cells for _, cells in takewhile(lambda row: _is_mostly_text(row[1]), rows)]
+    rows = rows[len(above) :]
+    first = max(above, key=lambda cells: sum(map(bool, cells))) if above else rows[0][1] if rows else []
     columns = list(range(len(first)))
-    if any(_number(cell) is None for cell in first):
-        names = [cell.strip("# ").casefold() for cell in rows.pop(0)[1]]
+    if above:
+        names = [cell.strip("# ").casefold() for cell in first]
         # A column without a name is the row number that pandas writes.
         columns = [i for i in columns if names[i] and not _CLOCK.fullmatch(names[i])]
     series = np.empty((len(rows), len(columns)))
@@ -137,6 +142,12 @@ def _read_delimited(path: Path) -> np.ndarray:
             raise UnreadableError(path, f"line {number}: {cells[columns[values.index(None)]]!r} is not a number")
         step[:] = values
     return series
+
+
+def _is_mostly_text(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell.strip()]
+    is_numbered_header = filled[1:] == [str(k) for k in range(len(filled) - 1)] and _number(filled[0]) is None
+    return is_numbered_header or 2 * sum(_number(cell) is None for cell in filled) > len(filled)
 
 
 def _number(cell: str) -> float | None:
