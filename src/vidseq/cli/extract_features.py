@@ -10,6 +10,7 @@ def extract_features(
     features: Any = None,
     reading: Any = None,
     shard: shared.Shard = "0/1",
+    scheduler: shared.Scheduler = None,
     compute: Any = None,
     workdir: shared.Workdir = None,
     as_json: shared.Json = False,
@@ -20,7 +21,9 @@ def extract_features(
     """
     from vidseq.workflows.extract_features import extract_features
 
-    result = extract_features(data, reading=reading, features=features, shard=shard, compute=compute, workdir=workdir)
+    result = extract_features(
+        data, reading=reading, features=features, shard=shard, scheduler=scheduler, compute=compute, workdir=workdir
+    )
     finish(
         result,
         as_json,

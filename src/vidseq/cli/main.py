@@ -94,6 +94,9 @@ def main(arguments: list[str] | None = None) -> None:
     # OpenMP's long default spin makes training a hundred times slower whenever another job shares the cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     progress.use(Bars() if sys.stderr.isatty() else Lines())
+    if os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ:  # the first process speaks for all
+        progress.use(progress.Display())
+        sys.stdout = io.StringIO()
     if arguments is None:
         # Importing torch makes a million objects, and collecting among them costs a second at each end.
         gc.set_threshold(100_000, 20, 50)
@@ -103,5 +106,5 @@ def main(arguments: list[str] | None = None) -> None:
     except Exception as error:
         if (message := _refusal(error)) is None:
             raise
-        progress.say(f"Error: {message}")
+        Lines().say(f"Error: {message}")
         sys.exit(1)

@@ -29,6 +29,7 @@ Workdir = Annotated[Path | None, _machine(envvar="VIDSEQ_WORKDIR", help="Where v
 Seed = Annotated[int, _machine(help="Seeds splits, training and sampling.")]
 Every = Annotated[int, _features(min=1, help="Use every N-th frame.")]
 Shard = Annotated[str, _machine(metavar="I/N", help="Do part I of N, counted from 0.")]
+Scheduler = Annotated[str | None, _machine(metavar="ADDRESS", help="Run on this Dask cluster.")]
 KeepPartial = Annotated[bool, _data("--keep-partial", help="Keep the readable part of a damaged video.")]
 Name = Annotated[str | None, Option(help="The new run's name.")]
 Set = Annotated[

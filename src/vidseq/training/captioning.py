@@ -15,10 +15,11 @@ from vidseq.models.base import Batch
 from vidseq.models.caption.captioner import padded
 from vidseq.text.vocabulary import END
 from vidseq.training.examples import Example, chunks, fit_scalers, mean_vectors
-from vidseq.training.loop import Objective, Trainer
+from vidseq.training.loop import Trainer
 from vidseq.training.retrieval import choose_rerank_weight
 from vidseq.training.settings import LoopSettings
 from vidseq.training.slots import cross_fitted, train_crf
+from vidseq.training.updates import Objective
 from vidseq.training.writer import Writer, WriterPlan
 
 _MOST_VALIDATION = 1000

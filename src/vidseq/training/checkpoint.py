@@ -11,6 +11,7 @@ from vidseq import atomic
 
 Weights = dict[str, Tensor]
 History = list[dict[str, float]]
+Saved = tuple[History, dict[str, Weights]]
 
 
 def snapshot(model: nn.Module) -> Weights:
@@ -28,14 +29,21 @@ def save(path: Path, history: History, best: Weights, live: tuple[nn.Module, tor
     atomic.write_bytes(path, safetensors.torch.save(tensors, {"history": json.dumps(history)}))
 
 
-def restore(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> tuple[History, Weights, bool]:
-    """The history, the best weights, and whether the phase was over."""
+def read(path: Path | None) -> Saved | None:
+    if path is None or not path.exists():
+        return None
     parts: dict[str, Weights] = {"best": {}, "model": {}, "optimizer": {}}
     with safetensors.safe_open(path, "pt") as file:
         history = json.loads(file.metadata()["history"])
         for key in file.keys():  # noqa: SIM118 (it is not a dict)
             part, _, name = key.partition("/")
             parts[part][name] = file.get_tensor(key).clone()
+    return history, parts
+
+
+def restore(saved: Saved, model: nn.Module, optimizer: torch.optim.Optimizer) -> tuple[History, Weights, bool]:
+    """The history, the best weights, and whether the phase was over."""
+    history, parts = saved
     if parts["model"]:
         model.load_state_dict(parts["model"])
         state: dict[int, Weights] = {}

@@ -3,47 +3,24 @@
 import math
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from vidseq import progress
 from vidseq.errors import VidseqError
 from vidseq.features.devices import Placement
-from vidseq.parallel import mapped
 from vidseq.training import checkpoint
 from vidseq.training.checkpoint import History
-from vidseq.training.examples import chunks
 from vidseq.training.settings import LoopSettings
+from vidseq.training.team import Team
+from vidseq.training.updates import Objective, Updater
 
 _CHECKPOINT_SECONDS = 10
 _SMALL_DATA_STEPS = 8  # small data gets smaller batches, to have this many an epoch
-
-
-class Objective:
-    """What to learn. By default an epoch is the indices below `count`, shuffled."""
-
-    count: int
-    decodes = False  # whether loading is slow enough to deserve threads
-
-    def epoch(self, batch_size: int, rng: np.random.Generator) -> Sequence[Any]:
-        """A light description of each batch."""
-        return chunks(rng.permutation(self.count), batch_size)
-
-    def load(self, batch: Any) -> Any:
-        return batch
-
-    def loss(self, loaded: Any) -> Tensor:
-        raise NotImplementedError
-
-    def validate(self) -> dict[str, float]:
-        """Scores on validation data, if there is any. The first, higher being better, chooses the epoch."""
-        return {}
 
 
 def best_epoch(history: History) -> int:
@@ -58,6 +35,7 @@ class Trainer:
     checkpoints: Path | None = None
     history: dict[str, History] = field(default_factory=dict)
     workers: int = 1
+    team: Team = field(default_factory=Team)
 
     def seeded(self, *names: object) -> np.random.Generator:
         """Seed torch and NumPy by name, so that a resumed run draws what an unbroken one would."""
@@ -77,24 +55,26 @@ class Trainer:
     ) -> History:
         """Train and leave the best epoch's weights in `model`. `until` is the share of the schedule to run.
 
-        A quiet phase is short: it shows nothing and is not recorded.
+        A quiet phase is short: it shows nothing, is not recorded, and each process runs all of it.
         """
         model.to(self.placement.device)
+        team = Team() if quiet else self.team
+        updater = Updater(model, objective, settings, self.placement, team, self.workers)
+        optimizer = updater.optimizer
         batch_size = min(settings.batch_size, max(4, objective.count // _SMALL_DATA_STEPS))
-        steps = math.ceil(len(objective.epoch(batch_size, np.random.default_rng(0))) / settings.accumulate)
+        steps = math.ceil(len(objective.epoch(batch_size, np.random.default_rng(0))) / updater.batches_an_update)
         epochs = max(settings.epochs, math.ceil(settings.min_steps / steps))
         last = max(1, round(until * epochs))
-        optimizer = _optimizer(model, settings)
-        scaler = torch.amp.GradScaler(self.placement.device.type, enabled=self.placement.dtype == torch.float16)
         path = self.checkpoints / f"{phase.replace(' ', '-')}.safetensors" if self.checkpoints and not quiet else None
-        history, best, over = checkpoint.restore(path, model, optimizer) if path and path.exists() else ([], {}, False)
+        earlier = team.agree(lambda: checkpoint.read(path))
+        history, best, over = checkpoint.restore(earlier, model, optimizer) if earlier else ([], {}, False)
         saved = -math.inf
         with progress.track(phase, 0 if quiet or over else (last - len(history)) * steps, "steps") as advance:
             while not over:
                 epoch, started = len(history), time.monotonic()
                 batches = objective.epoch(batch_size, self.seeded(phase, epoch))
                 rates = [_rate((epoch + (k + 0.5) / steps) / epochs) for k in range(steps)]
-                loss, waited = self._epoch(model, objective, batches, optimizer, scaler, rates, settings, advance)
+                loss, waited = updater.epoch(batches, rates, advance)
                 if not math.isfinite(loss):
                     raise VidseqError(
                         f"The loss became {loss} in epoch {epoch + 1} of {phase}. "
@@ -103,7 +83,7 @@ class Trainer:
                 row = {"loss": loss, "waiting": waited / (time.monotonic() - started)}
                 with torch.no_grad():
                     model.eval()
-                    scores = objective.validate()
+                    scores = team.agree(objective.validate)
                 history.append({**row, **scores, "seconds": time.monotonic() - started})
                 if scores:
                     history[-1]["criterion"] = next(iter(scores.values()))
@@ -124,58 +104,10 @@ class Trainer:
             self.history[phase] = history
         return history
 
-    def _epoch(
-        self,
-        model: nn.Module,
-        objective: Objective,
-        batches: Sequence[Any],
-        optimizer: torch.optim.Optimizer,
-        scaler: torch.amp.GradScaler,
-        rates: Sequence[float],
-        settings: LoopSettings,
-        advance: Callable[[int], None],
-    ) -> tuple[float, float]:
-        """The mean loss, and the seconds spent waiting for data."""
-        model.train()
-        threaded = objective.decodes or self.placement.device.type != "cpu"
-        loaded: Iterator = mapped(objective.load, batches, self.workers) if threaded else map(objective.load, batches)
-        total, waited = torch.zeros((), device=self.placement.device), 0.0
-        for group, rate in zip(chunks(batches, settings.accumulate), rates, strict=True):
-            for _ in group:
-                asked = time.monotonic()
-                batch = next(loaded)
-                waited += time.monotonic() - asked
-                with self.placement.autocast():
-                    loss = objective.loss(batch)
-                scaler.scale(loss / len(group)).backward()
-                total += loss.detach()
-            for parameters in optimizer.param_groups:
-                parameters["lr"] = parameters["peak"] * rate
-            scaler.unscale_(optimizer)
-            nn.utils.clip_grad_norm_(model.parameters(), settings.clip_gradient)
-            scaler.step(optimizer)
-            scaler.update()
-            optimizer.zero_grad()
-            advance(1)
-        return float(total) / len(batches), waited
-
 
 def _rate(done: float) -> float:
     """A short warm-up, then half a cosine."""
     return min(done / 0.05, 0.5 + 0.5 * math.cos(math.pi * done))
-
-
-def _optimizer(model: nn.Module, settings: LoopSettings) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for name, parameter in model.named_parameters():
-        if parameter.requires_grad and parameter.numel():
-            peak = settings.learning_rate * (settings.backbone_rate if ".backbone." in name else 1)
-            groups.setdefault((peak, settings.weight_decay * (parameter.ndim > 1)), []).append(parameter)
-    listed = [{"params": values, "peak": peak, "weight_decay": decay} for (peak, decay), values in groups.items()]
-    if settings.optimizer == "sgd":
-        return torch.optim.SGD(listed, momentum=0.9)
-    dense = all(parameter.is_contiguous() for parameter in model.parameters())
-    return torch.optim.AdamW(listed, betas=(0.9, 0.98), fused=dense)
 
 
 def _describe(phase: str, epoch: int, last: int, row: dict[str, float], scores: dict[str, float], decodes: bool) -> str:

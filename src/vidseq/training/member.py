@@ -18,9 +18,10 @@ from vidseq.models.table import model_class
 from vidseq.parallel import mapped
 from vidseq.training.clips import covering_spans, random_span
 from vidseq.training.examples import Clip, Example, chunks, collate, fit_scalers
-from vidseq.training.loop import Objective, Trainer, best_epoch
+from vidseq.training.loop import Trainer, best_epoch
 from vidseq.training.settings import ActionSettings
 from vidseq.training.targets import Targets
+from vidseq.training.updates import Objective
 
 _ENOUGH_TO_STOP_BY = 50  # on fewer validation items the best epoch is noise, and a refit runs in full
 

@@ -17,9 +17,10 @@ from torch import Tensor, nn
 from vidseq import atomic, progress
 from vidseq.models.fusion.bank import ACTIVATIONS, Architecture, FusionBank
 from vidseq.models.fusion.surrogate import Surrogate
-from vidseq.training.loop import Objective, Trainer
+from vidseq.training.loop import Trainer
 from vidseq.training.settings import LoopSettings, MfasSettings
 from vidseq.training.targets import Targets
+from vidseq.training.updates import Objective
 
 
 @dataclass

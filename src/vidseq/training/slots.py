@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from vidseq.datasets.item import Item
 from vidseq.models.describe.crf import SlotCrf
 from vidseq.text.tokenizer import tokenize
-from vidseq.training.loop import Objective, Trainer
+from vidseq.training.loop import Trainer
 from vidseq.training.settings import LoopSettings
+from vidseq.training.updates import Objective
 
 _FOLDS = 4
 _CRF = LoopSettings(epochs=12, min_steps=300, batch_size=128, learning_rate=2e-3, weight_decay=0.1)

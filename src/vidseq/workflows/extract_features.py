@@ -2,6 +2,7 @@
 
 from vidseq.features.options import FLOW_LAYERS, FeatureOptions
 from vidseq.machine import Compute
+from vidseq.workflows.cluster import on_cluster
 from vidseq.workflows.gather import gather
 from vidseq.workflows.inputs import base_spec, tapped
 from vidseq.workflows.results import FeaturesExtracted
@@ -16,6 +17,7 @@ def extract_features(
     reading: Reading = None,
     features: FeatureOptions = FeatureOptions(),
     shard: str = "0/1",
+    scheduler: str | None = None,
     compute: Compute = Compute(),
     workdir: Place = None,
 ) -> FeaturesExtracted:
@@ -24,6 +26,9 @@ def extract_features(
     options = workspace.options(data, reading).model_copy(update={"inputs": features.inputs})
     dataset = workspace.load(options, "features")
     workspace.remember(options)
+    if scheduler:
+        same = {"features": features, "workdir": workspace.root}
+        return on_cluster(scheduler, extract_features, options, len(dataset.items), shard, compute, **same)
     specs = []
     for name in features.inputs:
         base = base_spec(name, dataset.items, features, workspace.catalog)

@@ -10,6 +10,7 @@ from vidseq.flow.folder import FlowFolder
 from vidseq.machine import Compute, require_space
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FlowSettings, digest
+from vidseq.workflows.cluster import on_cluster
 from vidseq.workflows.layout import output_names
 from vidseq.workflows.results import Failure, FlowExtracted
 from vidseq.workflows.sharding import shard_of
@@ -27,6 +28,7 @@ def extract_flow(
     every: int = 1,
     out: Place = None,
     shard: str = "0/1",
+    scheduler: str | None = None,
     keep_partial: bool = False,
     compute: Compute = Compute(),
     workdir: Place = None,
@@ -41,6 +43,11 @@ def extract_flow(
         raise VidseqError(f"--out {export} holds source files, and sources are never written to. Name another folder.")
     tag = f"{settings.preset}-{settings.format}-{digest([settings.model_dump(), every])[:8]}"
     name = workspace.remember(options).name
+    if scheduler:
+        same = {"settings": settings, "every": every, "out": export, "keep_partial": keep_partial}
+        return on_cluster(
+            scheduler, extract_flow, options, len(everything), shard, compute, workdir=workspace.root, **same
+        )
     root = export or workspace.root / "flow" / name / tag
     names = output_names({item.id: _source_name(item, dataset.root) for item in everything})
     items = {item.path: item for item in shard_of(everything, shard) if item.path}

@@ -1,6 +1,7 @@
 """Finding the runs of a work directory, and claiming a folder for a new one."""
 
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
@@ -52,6 +53,13 @@ def find_run(workspace: Workspace, name: Place, tasks: Sequence[str] = ("action"
 def unfinished(workspace: Workspace, task: str, name: str | None) -> Run | None:
     runs = [run for run in list_runs(workspace.root) if run.task == task and name in (None, run.name)]
     return next((run for run in reversed(runs) if name or not run.record.finished), None)
+
+
+@contextmanager
+def understudy(request: Request) -> Iterator[Run]:
+    """The run of a process that only helps to train. What it writes is thrown away."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Run.open_or_start(Path(folder), request)
 
 
 @contextmanager

@@ -1,7 +1,10 @@
 """`train-action`, `train-caption` and `train-describe`: what they share."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
 
@@ -14,9 +17,12 @@ from vidseq.machine import Compute
 from vidseq.models.table import Task
 from vidseq.store.spec import FeatureSpec
 from vidseq.training.run import Fusion, Request, Run
+from vidseq.training.team import Team
+from vidseq.workflows.gather import gather
 from vidseq.workflows.inputs import base_spec
 from vidseq.workflows.results import Failure, Trained, require_any
-from vidseq.workflows.runs import claimed, unfinished
+from vidseq.workflows.runs import claimed, understudy, unfinished
+from vidseq.workflows.sharding import shard_of
 from vidseq.workflows.sources import find_sources
 from vidseq.workflows.workspace import Place, Reading, Workspace
 
@@ -74,8 +80,12 @@ def train(
     workdir: Place = None,
     **asked: Any,
 ) -> Trained:
-    workspace = Workspace(workdir)
-    if resume and (earlier := unfinished(workspace, task, name)):
+    workspace, team = Workspace(workdir), Team.join()
+    if team.size > 1 and not compute.workers:
+        compute = compute.model_copy(
+            update={"workers": max(1, compute.cores // int(os.environ.get("LOCAL_WORLD_SIZE", "1")))}
+        )
+    if resume and (earlier := team.agree(lambda: unfinished(workspace, task, name))):
         if earlier.record.finished:
             progress.say(f"{earlier.name} has finished already.")
             earlier.tidy()
@@ -92,22 +102,24 @@ def train(
     known = workspace.remember(request.data)
     if request.fold == "all" and dataset.folds == 1:
         raise VidseqError(f"{request.data.path} has no published folds. Leave out --fold all.")
-    with claimed(workspace, request, name, f"{known.name}-{task}") as run:
+    with claimed(workspace, request, name, f"{known.name}-{task}") if team.leads else understudy(request) as run:
         failed: dict[str, Failure] = {}
         if request.fold == "all":
             run.record.parts = [f"fold{k}" for k in range(1, dataset.folds + 1)]
             for k, part in enumerate(run.record.parts, 1):
                 fold = Run.open_or_start(run.folder / part, request.model_copy(update={"fold": k}))
-                if not fold.record.finished:
+                if not team.agree(partial(getattr, fold.record, "finished")):
                     progress.say(f"Fold {k} of {dataset.folds}")
-                    failed |= _train_one(workspace, fold, dataset if k == 1 else _load(workspace, request, k), compute)
-            records = [Run(run.folder / part).record for part in run.record.parts]
+                    failed |= _train_one(
+                        workspace, fold, dataset if k == 1 else _load(workspace, request, k), compute, team
+                    )
+            records = team.agree(lambda: [Run(run.folder / part).record for part in run.record.parts])
             run.record.model, run.record.parameters = records[0].model, records[0].parameters
             run.record.validation = {key: fmean(r.validation[key] for r in records) for key in records[0].validation}
             run.record.training_seconds = sum(record.training_seconds for record in records)
             run.finish()
         else:
-            failed = _train_one(workspace, run, dataset, compute)
+            failed = _train_one(workspace, run, dataset, compute, team)
     return _result(run, list(failed.values()))
 
 
@@ -115,13 +127,15 @@ def _load(workspace: Workspace, request: Request, fold: int) -> Dataset:
     return workspace.load(request.data.model_copy(update={"fold": fold}), request.task)
 
 
-def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Compute) -> dict[str, Failure]:
+def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Compute, team: Team) -> dict[str, Failure]:
     from vidseq.features.devices import place
     from vidseq.training.loop import Trainer
     from vidseq.workflows.examples import load_examples
 
     record, request = run.record, run.record.request
-    trainer = Trainer(place(compute), request.seed, run.checkpoints, workers=compute.cores)
+    trainer = Trainer(
+        place(compute), request.seed, run.checkpoints if team.leads else None, workers=compute.cores, team=team
+    )
     recipe = _recipe(request, dataset, _base_specs(workspace, request, dataset))
     sources = find_sources(workspace, dataset.items, recipe.specs, request.data.frame_rate, compute)
     require_any(sources.items, sources.failed)
@@ -140,6 +154,15 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
     sources.keep_partial = request.features.keep_partial
     run.save()
 
+    if team.size > 1:
+        gather(
+            workspace,
+            replace(sources, items=shard_of(sources.items, f"{team.rank}/{team.size}")),
+            recipe.specs,
+            compute,
+        )
+        team.wait()
+        workspace.store.refresh()
     examples = load_examples(workspace, sources, recipe.specs, compute, raw=bool(request.finetune))
     record.shapes = {source.spec.label: source.shape for source in examples.inputs(recipe.specs)}
     counts = ", ".join(f"{len(examples.split(split)):,} {split}" for split in ("train", "val", "test"))
