@@ -55,15 +55,32 @@ def compare(videos: str) -> None:
         print(f"plain timm, batches of {batch_size}: {theirs:.1f} s, {result['frames'] / theirs:.1f} frames a second")
         ours, result = vidseq("extract-features", videos, "--backbone", BACKBONE, "--workdir", f"{scratch}/work")
         print(f"vidseq: {ours:.1f} s, {result['frames'] / ours:.1f} frames a second, {theirs / ours:.2f}x")
-        vidseq("store", "export", "--out", f"{scratch}/ours", "--workdir", f"{scratch}/work")
-        a, b = (
-            np.concatenate([np.load(path) for path in sorted(Path(scratch, part).glob("*.npy"))])
-            for part in (".", "ours")
-        )
-        cosines = (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
-        print(f"cosine to float32: mean {cosines.mean():.4f}, least {cosines.min():.4f}")
+        print(f"cosine to the plain loop, whose colour conversion differs: {cosines(scratch, ours_of(scratch))}")
+
+
+def precision(videos: str) -> None:
+    with tempfile.TemporaryDirectory() as auto, tempfile.TemporaryDirectory() as full:
+        for scratch, kind in ((auto, "auto"), (full, "fp32")):
+            options = ["--backbone", BACKBONE, "--every", 10, "--precision", kind]
+            vidseq("extract-features", videos, *options, "--workdir", f"{scratch}/work")
+        print(f"cosine to --precision fp32, on every 10th frame: {cosines(ours_of(auto), ours_of(full))}")
+
+
+def ours_of(scratch: str) -> str:
+    vidseq("store", "export", "--out", f"{scratch}/ours", "--workdir", f"{scratch}/work")
+    return f"{scratch}/ours"
+
+
+def cosines(*folders: str) -> str:
+    a, b = (np.concatenate([np.load(path) for path in sorted(Path(folder).glob("*.npy"))]) for folder in folders)
+    values = (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+    return f"mean {values.mean():.4f}, least {values.min():.4f}"
 
 
 if __name__ == "__main__":
-    steps = {"best_batch_size": best_batch_size, "plain_loop": plain_loop}
-    steps[sys.argv[1]](*sys.argv[2:]) if sys.argv[1] in steps else compare(sys.argv[1])
+    steps = {"best_batch_size": best_batch_size, "plain_loop": plain_loop, "precision": precision}
+    if sys.argv[1] in steps:
+        steps[sys.argv[1]](*sys.argv[2:])
+    else:
+        compare(sys.argv[1])
+        precision(sys.argv[1])
