@@ -35,6 +35,7 @@ class Outcome:
 def cli(capsys, tmp_path, monkeypatch):
     """cli("eval", "--json") runs in tmp_path with its own work directory, and checks the exit status."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("torch.set_num_threads", lambda count: None)  # stay at OMP_NUM_THREADS
     monkeypatch.setenv("VIDSEQ_WORKDIR", str(tmp_path / "work"))
 
     def run(*arguments, status=0):
