@@ -59,15 +59,15 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def make_backbone(tmp_path_factory):
-    def make(architecture, seed=0):
+    def make(architecture, seed=0, **options):
         import timm
         import torch
 
         torch.manual_seed(seed)
-        model, folder = timm.create_model(architecture), tmp_path_factory.mktemp(architecture)
+        model, folder = timm.create_model(architecture, **options), tmp_path_factory.mktemp(architecture)
         if not model.pretrained_cfg["fixed_input_size"]:
             model.pretrained_cfg["input_size"] = (3, 64, 64)
-        timm.models._hub.save_for_hf(model, str(folder), safe_serialization=True)
+        timm.models._hub.save_for_hf(model, str(folder), model_args=options, safe_serialization=True)
         return folder
 
     return make

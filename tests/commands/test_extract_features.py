@@ -83,9 +83,9 @@ def test_a_long_video_resumes_midway(cli, backbone, exported, clip, tmp_path, mo
 
     monkeypatch.setattr(writer, "_FLUSH_BYTES", 2000)
     monkeypatch.setattr(pictures.Pictures, "__call__", interrupted)
-    cli("extract-features", "in", "--backbone", backbone, status=130)
+    cli("extract-features", "in", "--backbone", backbone, "--workers", 1, status=130)
     assert same(exported("in"), whole)
-    assert made.count(30) == 1
+    assert made.count(15) == 1
 
 
 def test_the_edge_of_a_wide_frame_reaches_the_network_and_red_stays_red(cli, tmp_path):

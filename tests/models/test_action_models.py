@@ -22,7 +22,7 @@ VARIANTS = [
     *((name, {}) for name in MODELS["action"]),
     ("lrcn", {"cell": "gru", "bidirectional": True, "layers": 2}),
     ("lrcn", {"cell": "rnn", "project": False, "split_scene": False}),
-    ("conv-gru", {"split_scene": True}),
+    ("conv-gru", {"split_scene": True, "learning_rate": 0.03}),
     *(("deep-lstm", {"aggregate": way}) for way in ("last", "max", "sum")),
 ]
 

@@ -29,8 +29,10 @@ def clips(videos):
     return [(path, *path.parent.name.split("-")) for path in sorted(videos.glob("*/*.mp4"))]
 
 
-def test_streams_search_and_fusion_side_by_side(cli, videos, backbone):
-    train = ("train-action", videos, "--backbone", backbone, *QUICK)
+def test_streams_search_and_fusion_side_by_side(cli, videos, backbone, table, tmp_path):
+    # Labels that the videos do not show, so that there are mistakes to draw.
+    rows = [["path", "label"], *([path, int(path.stem) % 4] for path, _, _ in clips(videos))]
+    train = ("train-action", table(tmp_path / "t.csv", rows), "--backbone", backbone, *QUICK)
     search = ("--fusion", "mfas", "--set", "passes=1", "--set", "depth=2", "--set", "candidates=4")
     cli(*train, "--input", "rgb+flow", *search, "--name", "searched")
     cli(*train, "--name", "my rgb")

@@ -35,6 +35,7 @@ class _Step(NamedTuple):
     row: int = 0
     seconds: float = 0.0
     make: Callable[[], torch.Tensor] | None = None
+    picture: torch.Tensor | None = None  # replaces `make`, which holds a frame at its full size
 
 
 class _Pixels:
@@ -70,7 +71,8 @@ def extract_pictures(jobs: Sequence[Job], store: Store, stored_flow: FlowIndex, 
             Writer(store, str(placement)) as writer,
             progress.forecast("Features", total, "pictures", _SHORTCUT) as advance,
             closing(merged(steps, jobs, compute.cores)) as stream,
-            closing(mapped(partial(_run, network), _batches(stream, network.batch_size), compute.cores)) as results,
+            closing(mapped(_make, stream, compute.cores)) as made,
+            closing(mapped(partial(_run, network), _batches(made, network.batch_size), compute.cores)) as results,
         ):
             for batch, outputs in results:
                 advance(_save(batch, outputs, writer))
@@ -96,11 +98,20 @@ def _steps(job: Job, stored_flow: FlowIndex, threads: int) -> Iterator[_Step]:
     yield _Step(job)
 
 
-def _batches(steps: Iterable[_Step], size: int) -> Iterator[list[_Step]]:
+def _make(step: _Step) -> _Step | None:
+    torch.set_num_threads(1)
+    try:
+        return step._replace(make=None, picture=step.make()) if step.make else step
+    except UnreadableError as error:
+        step.job.error = error
+        return None
+
+
+def _batches(steps: Iterable[_Step | None], size: int) -> Iterator[list[_Step]]:
     batch, pictures = [], 0
-    for step in steps:
+    for step in filter(None, steps):
         batch.append(step)
-        pictures += step.make is not None
+        pictures += step.picture is not None
         if pictures == size:
             yield batch
             batch, pictures = [], 0
@@ -108,31 +119,24 @@ def _batches(steps: Iterable[_Step], size: int) -> Iterator[list[_Step]]:
 
 
 def _run(network: FrozenBackbone | _Pixels, batch: list[_Step]) -> tuple[list[_Step], dict[Tap, np.ndarray]]:
-    """The steps that did not fail, with one row of output for each that has a picture."""
+    """One row of output for each step that has a picture."""
     torch.set_num_threads(1)
-    kept, pictures = [], []
-    for step in batch:
-        try:
-            if step.make:
-                pictures.append(step.make())
-            kept.append(step)
-        except UnreadableError as error:
-            step.job.error = error
-    return kept, network(pictures) if pictures else {}
+    pictures = [step.picture for step in batch if step.picture is not None]
+    return batch, network(pictures) if pictures else {}
 
 
 def _save(batch: list[_Step], outputs: dict[Tap, np.ndarray], writer: Writer) -> int:
     if not all(np.isfinite(values).all() for values in outputs.values()):
         raise VidseqError(f"{batch[0].job.source.path}: the backbone's output overflowed. Use --precision fp32.")
     position = 0
-    for job, name, row, seconds, make in batch:
+    for job, name, row, seconds, _, picture in batch:
         for spec, stored in job.stored_rows.items():
             if job.error:
                 writer.discard(spec, job.source.fingerprint)
-            elif make is None:
+            elif picture is None:
                 writer.finish(spec, job.source.fingerprint)
             elif spec.input == name and row >= stored:
                 values = outputs[Tap(spec.layer, spec.grid)][position : position + 1]
                 writer.add(spec, job.source.fingerprint, row, values, [seconds])
-        position += make is not None
+        position += picture is not None
     return position
