@@ -20,7 +20,9 @@ def find_segments(targets: Targets, scores: np.ndarray, times: np.ndarray) -> li
     for k, label in enumerate(targets.classes):
         bouts: list[list[int]] = []
         for start, stop in np.flatnonzero(np.diff(active[:, k], prepend=False, append=False)).reshape(-1, 2).tolist():
-            if bouts and edges[start] - edges[bouts[-1][1]] < targets.shortest_seconds:
+            gap = slice(bouts[-1][1] if bouts else start, start)
+            taken = targets.kind == "class" and active[gap].any()  # exclusive classes must not come to overlap
+            if bouts and not taken and edges[start] - edges[gap.start] < targets.shortest_seconds:
                 bouts[-1][1] = stop
             else:
                 bouts.append([start, stop])
