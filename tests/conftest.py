@@ -17,7 +17,6 @@ from vidseq.cli.main import main
 from vidseq.media.write import write_video
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test models are too small to gain from threads
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
 @dataclass

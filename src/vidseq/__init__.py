@@ -3,6 +3,7 @@
 Each command is a function here. A name is imported when it is first used, so `import vidseq` costs nothing.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,10 @@ if TYPE_CHECKING:
     from vidseq.workflows.train import train_action as train_action
     from vidseq.workflows.train import train_caption as train_caption
     from vidseq.workflows.train import train_describe as train_describe
+
+# OpenMP's long default spin makes training a hundred times slower whenever another job shares the cores.
+# It is read when torch loads, so it has to be set this early.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 _MODULES = {
     "errors": ["VidseqError"],

@@ -91,8 +91,6 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     # NumPy does no large products here, and its idle threads would spin against torch's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # OpenMP's long default spin makes training a hundred times slower whenever another job shares the cores.
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     progress.use(Bars() if sys.stderr.isatty() else Lines())
     if os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ:  # the first process speaks for all
         progress.use(progress.Display())
