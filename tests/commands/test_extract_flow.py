@@ -7,7 +7,7 @@ import pytest
 from drawn import draw_clip
 from PIL import Image, JpegImagePlugin
 
-from vidseq.flow import extract, folder
+from vidseq.flow import folder, pairs
 
 
 def contents(root):
@@ -85,7 +85,7 @@ def test_the_users_files_are_never_replaced(cli, clip, tmp_path):
 def test_an_interrupted_video_resumes_midway(cli, clip, tmp_path, monkeypatch):
     clip(tmp_path / "in/a.mp4", frames=30)
     cli("extract-flow", "in", "--out", "whole")
-    solved, solve = [], extract.flow_between
+    solved, solve = [], pairs.flow_between
 
     def interrupted(first, *rest):
         if first.index == 20 and 20 not in solved:
@@ -95,7 +95,7 @@ def test_an_interrupted_video_resumes_midway(cli, clip, tmp_path, monkeypatch):
         return solve(first, *rest)
 
     monkeypatch.setattr(folder, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(extract, "flow_between", interrupted)
+    monkeypatch.setattr(pairs, "flow_between", interrupted)
     cli("extract-flow", "in", "--out", "out", "--workers", 1, status=130)
     assert not (tmp_path / "out/a").exists()
     cli("extract-flow", "in", "--out", "out")

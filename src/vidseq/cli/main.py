@@ -79,7 +79,10 @@ def _refusal(error: Exception) -> str | None:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return f"{where}the disk is full. Finished work is kept: free some space and run the command again."
         return f"{where}{error.strerror or error}."
-    if type(error).__name__ == "ValidationError":  # by name, since pydantic is slow to import
+    kind = type(error).__name__  # by name, since torch and pydantic are slow to import
+    if kind == "OutOfMemoryError":
+        return "The GPU is out of memory. Stop its other jobs, --set a smaller batch size, or use --device cpu."
+    if kind == "ValidationError":
         problem = error.errors()[0]  # type: ignore[attr-defined]
         return f"{problem['loc'][0]} cannot be {problem['input']!r}: {problem['msg']}."
     return None

@@ -83,7 +83,7 @@ def reading_group(
 
 
 def compute_group(
-    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], _machine(help="Where networks run.")] = "auto",
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], _machine(help="Where networks and flow run.")] = "auto",
     precision: Annotated[
         Literal["auto", "fp32", "bf16", "fp16"], _machine(help="auto: bf16 where the hardware has it.")
     ] = "auto",

@@ -12,9 +12,12 @@ from vidseq.media.source import Frame
 from vidseq.store.spec import FlowSettings
 
 
+def grey(frame: Frame, settings: FlowSettings) -> np.ndarray:
+    return cv2.cvtColor(frame.rgb(settings.size), cv2.COLOR_RGB2GRAY)
+
+
 def flow_between(first: Frame, second: Frame, settings: FlowSettings) -> np.ndarray:
-    a, b = (cv2.cvtColor(frame.rgb(settings.size), cv2.COLOR_RGB2GRAY) for frame in (first, second))
-    return solve(a, b, settings.preset)
+    return solve(grey(first, settings), grey(second, settings), settings.preset)
 
 
 @kernel

@@ -3,47 +3,37 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple
 
 import cv2
 from filelock import Timeout
 
 from vidseq.errors import UnreadableError
-from vidseq.flow.encoding import encode, flow_between
 from vidseq.flow.folder import Draft, FlowFolder
-from vidseq.media.frames import Frame, read_frames
+from vidseq.flow.pairs import Step, write_flow
+from vidseq.media.frames import read_frames
 from vidseq.media.sampling import choose
-from vidseq.parallel import mapped, merged
-
-
-class _Step(NamedTuple):
-    """A pair to solve or, without one, the end of the source."""
-
-    draft: Draft
-    pair: tuple[Frame, Frame] | None = None
-    error: UnreadableError | None = None
-    crc32: int = 0
+from vidseq.parallel import merged
 
 
 def fill(
-    folders: Sequence[FlowFolder], workers: int, advance: Callable[[int], None]
+    folders: Sequence[FlowFolder], workers: int, on_gpu: bool, advance: Callable[[int], None]
 ) -> Iterator[tuple[FlowFolder, UnreadableError | None]]:
     """Yield each folder when it is committed, or with the reason why it was not."""
     cv2.setNumThreads(1)  # the pairs already fill the cores
     # Those that another job is writing are put off. Waiting for one while holding others could deadlock.
     while folders:
         busy: list[FlowFolder] = []
-        yield from _fill_free(folders, busy, workers, advance)
+        yield from _fill_free(folders, busy, workers, on_gpu, advance)
         if folders := busy:
             time.sleep(0.5)
 
 
 def _fill_free(
-    folders: Sequence[FlowFolder], busy: list[FlowFolder], workers: int, advance: Callable[[int], None]
+    folders: Sequence[FlowFolder], busy: list[FlowFolder], workers: int, on_gpu: bool, advance: Callable[[int], None]
 ) -> Iterator[tuple[FlowFolder, UnreadableError | None]]:
     drafts: dict[Draft, UnreadableError | None] = {}
 
-    def steps(folder: FlowFolder) -> Iterator[_Step]:
+    def steps(folder: FlowFolder) -> Iterator[Step]:
         try:
             draft = Draft(folder)
         except Timeout:
@@ -58,16 +48,16 @@ def _fill_free(
                 frames = read_frames(source.path, source.rate, threads=threads, keep_partial=source.keep_partial)
                 for frame, pair in choose(frames, record.every, step=record.settings.step):
                     if frame.index >= resume_at and pair[1].index == frame.index + record.settings.step:
-                        yield _Step(draft, pair)
-            yield _Step(draft)
+                        yield Step(draft, frame.index, pair)
+            yield Step(draft)
         except UnreadableError as error:
-            yield _Step(draft, error=error)
+            yield Step(draft, error=error)
 
     try:
-        with closing(merged(steps, folders, workers)) as stream, closing(mapped(_solve, stream, workers)) as solved:
-            for draft, pair, error, crc32 in solved:
+        with closing(merged(steps, folders, workers)) as stream, closing(write_flow(stream, workers, on_gpu)) as solved:
+            for draft, start, crc32, error in solved:
                 drafts[draft] = drafts[draft] or error
-                if pair is None:
+                if start is None:
                     error = drafts.pop(draft)
                     if not error and not draft.redundant:
                         draft.commit()
@@ -79,14 +69,3 @@ def _fill_free(
     finally:
         for draft in drafts:
             draft.close(keep=True)
-
-
-def _solve(step: _Step) -> _Step:
-    if step.pair is None:
-        return step
-    settings = step.draft.record.settings
-    try:
-        files = encode(flow_between(*step.pair, settings), settings)
-    except UnreadableError as error:
-        return step._replace(error=error)
-    return step._replace(crc32=step.draft.write(step.pair[0].index, files))

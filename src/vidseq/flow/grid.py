@@ -5,15 +5,17 @@ row is followed by zeros, and a row of zeros lies above and below the image. The
 of testing for an edge.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
-from vidseq.flow.simd import LANES
+from vidseq.flow.simd import LANES, load, store
 
 kernel = njit(nogil=True, cache=True, error_model="numpy")
 inlined = njit(forceinline=True, error_model="numpy")
 
-# The flow, its dual variables, then the linearised data term: residual = GX * u + GY * v - REST.
+# The flow, its dual variables, then the linearised data term.
 U, V, PUX, PUY, PVX, PVY, GX, GY, REST, INVERSE = range(10)
 PLANES = 10
 
@@ -27,6 +29,18 @@ def pitch(width: int) -> int:
 @inlined
 def row_start(y: int, width: int) -> int:
     return (y + 1) * PLANES * pitch(width)
+
+
+@inlined
+def load_planes(grid: np.ndarray, at: int, step: int) -> Any:
+    """A vector from each of four planes in a row: the duals or the data term."""
+    return load(grid, at), load(grid, at + step), load(grid, at + 2 * step), load(grid, at + 3 * step)
+
+
+@inlined
+def store_planes(grid: np.ndarray, at: int, step: int, vectors: Any) -> None:
+    for k in range(4):
+        store(grid, at + k * step, vectors[k])
 
 
 @kernel

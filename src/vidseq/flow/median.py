@@ -5,27 +5,13 @@ from typing import Any
 import numpy as np
 
 from vidseq.flow.grid import U, V, aligned_zeros, inlined, kernel, pitch, row_start
-from vidseq.flow.simd import LANES, load, lower, store, upper
-
-
-@inlined
-def _sorted(a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
-    """Nine exchanges. The compiler drops those whose results go unused."""
-    a, d = lower(a, d), upper(a, d)
-    b, e = lower(b, e), upper(b, e)
-    a, c = lower(a, c), upper(a, c)
-    b, d = lower(b, d), upper(b, d)
-    a, b = lower(a, b), upper(a, b)
-    c, e = lower(c, e), upper(c, e)
-    b, c = lower(b, c), upper(b, c)
-    d, e = lower(d, e), upper(d, e)
-    c, d = lower(c, d), upper(c, d)
-    return a, b, c, d, e
+from vidseq.flow.pixel import median25, sort5
+from vidseq.flow.simd import LANES, load, store
 
 
 @inlined
 def _sorted_at(values: np.ndarray, at: int, step: int) -> Any:
-    return _sorted(
+    return sort5(
         load(values, at),
         load(values, at + step),
         load(values, at + 2 * step),
@@ -61,13 +47,8 @@ def _filter_plane(grid: np.ndarray, plane: int, height: int, width: int) -> None
             continue
         target = row_start(y - 2, width) + plane * step
         for x in range(0, width, LANES):
-            # With rows and columns sorted, the median is that of three values from the middle diagonals.
             a, b = _sorted_at(ranks, x, step), _sorted_at(ranks, 5 * step + x, step)
             c, d = _sorted_at(ranks, 10 * step + x, step), _sorted_at(ranks, 15 * step + x, step)
-            e = _sorted_at(ranks, 20 * step + x, step)
-            low = upper(upper(a[3], b[2]), upper(c[1], d[0]))
-            middle = _sorted(a[4], b[3], c[2], d[1], e[0])[2]
-            high = lower(lower(b[4], c[3]), lower(d[2], e[1]))
-            store(grid, target + x, upper(lower(low, middle), lower(upper(low, middle), high)))
+            store(grid, target + x, median25(a, b, c, d, _sorted_at(ranks, 20 * step + x, step)))
         for x in range(width, step - LANES):
             grid[target + x] = 0

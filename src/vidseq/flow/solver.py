@@ -1,6 +1,8 @@
 """TV-L1 optical flow, coarse to fine. A pair's result depends on that pair alone."""
 
+import math
 import threading
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -9,6 +11,7 @@ import numpy as np
 from vidseq.flow.grid import U, V, aligned_zeros, first_columns, kernel, pitch, row_start
 from vidseq.flow.iterate import iterate
 from vidseq.flow.median import median_filter
+from vidseq.flow.pixel import MEDIAN_EVERY
 from vidseq.flow.warp import fill_table, linearise, table_floats
 
 
@@ -19,7 +22,12 @@ class Level(NamedTuple):
     iterations: int  # for each warp
     weight: float  # lambda: the data term against smoothness
     tolerance: float = 0.0  # stop once an iteration moves the flow less than this, in px; 0 runs them all
-    blend: float = 0.5  # see `linearise`
+    blend: float = 0.5  # the first frame's share of the gradient
+
+    @property
+    def reach(self) -> float:
+        """With a blend, a pixel that leaves the frame by this much takes its flow from its neighbours alone."""
+        return 0.5 if self.blend else math.inf
 
 
 class Schedule(NamedTuple):
@@ -37,26 +45,34 @@ SCHEDULES = {
     ),
     "opencv": Schedule((Level(5, 300, 0.15, tolerance=0.01, blend=0.0),), 0.8, 5, 16, 0.0),
 }
-_THETA = 0.3
-_MEDIAN_EVERY = 30
+Pyramids = list[tuple[np.ndarray, np.ndarray]]  # a pair at each size, finest first
 _scratch = threading.local()
 
 
 def solve(first: np.ndarray, second: np.ndarray, preset: str = "default") -> np.ndarray:
     """Flow (H, W, 2) in px between two grey images (H, W) on 0..255: second(x + flow) is about first(x)."""
+    pair, memory = pyramids(first, second, preset), _memory(*first.shape)
+    flow = np.zeros((1, 1, 2), np.float32)
+    for k, gain, level in stages(pair, preset):
+        flow = cv2.resize(flow, pair[k][0].shape[::-1])
+        _refine(*pair[k], flow, gain, memory, *level, level.reach)
+    return flow
+
+
+def pyramids(first: np.ndarray, second: np.ndarray, preset: str) -> Pyramids:
     if first.ndim != 2 or first.shape != second.shape:
         raise ValueError(f"need two grey images of one size, got shapes {first.shape} and {second.shape}")
+    return list(zip(_pyramid(first, SCHEDULES[preset]), _pyramid(second, SCHEDULES[preset]), strict=True))
+
+
+def stages(pair: Pyramids, preset: str) -> Iterator[tuple[int, tuple[float, float], Level]]:
+    """From the coarsest: a level's index, the factors in x and y for the flow that it inherits, and its work."""
     schedule = SCHEDULES[preset]
-    firsts, seconds = _pyramid(first, schedule), _pyramid(second, schedule)
-    memory = _memory(*first.shape)
-    flow = np.zeros((*firsts[-1].shape, 2), np.float32)
-    for k in reversed(range(len(firsts))):
-        height, width = firsts[k].shape
+    for k in reversed(range(len(pair))):
+        (height, width), before = pair[k][0].shape, pair[min(k + 1, len(pair) - 1)][0].shape
         # OpenCV scales by the nominal step, although rounding makes the true ratio differ.
-        gain = (width / flow.shape[1], height / flow.shape[0]) if schedule.blur else (1 / schedule.step,) * 2
-        flow = cv2.resize(flow, (width, height))
-        _refine(firsts[k], seconds[k], flow, gain, memory, *schedule.levels[min(k, len(schedule.levels) - 1)])
-    return flow
+        gain = (width / before[1], height / before[0]) if schedule.blur else (1 / schedule.step,) * 2
+        yield k, gain, schedule.levels[min(k, len(schedule.levels) - 1)]
 
 
 def _pyramid(image: np.ndarray, schedule: Schedule) -> list[np.ndarray]:
@@ -97,6 +113,7 @@ def _refine(
     weight: float,
     tolerance: float,
     blend: float,
+    reach: float,
 ) -> None:
     """Scale `flow` by `gain`, then improve it in place."""
     grid, own, other = memory
@@ -111,11 +128,11 @@ def _refine(
     fill_table(other, second, blend > 0)
     has_right = first_columns(width - 1, width)
     for _ in range(warps):
-        linearise(grid, own, other, height, width, blend)
+        linearise(grid, own, other, height, width, blend, reach)
         if tolerance > 0:
             _converge(grid, height, width, iterations, weight, tolerance, has_right)
         else:
-            iterate(grid, height, width, iterations, weight, _THETA, has_right)
+            iterate(grid, height, width, iterations, weight, has_right)
             median_filter(grid, height, width)
     for y in range(height):
         us, vs = grid[row_start(y, width) + U * step :], grid[row_start(y, width) + V * step :]
@@ -130,10 +147,10 @@ def _converge(
     """OpenCV's inner loops, with their stopping test."""
     done, count = 0, 1
     while done < most:
-        if done % _MEDIAN_EVERY == 0:
+        if done % MEDIAN_EVERY == 0:
             median_filter(grid, height, width)
-        count = min(count, _MEDIAN_EVERY - done % _MEDIAN_EVERY, most - done)
-        excess = iterate(grid, height, width, count, weight, _THETA, has_right) / tolerance**2
+        count = min(count, MEDIAN_EVERY - done % MEDIAN_EVERY, most - done)
+        excess = iterate(grid, height, width, count, weight, has_right) / tolerance**2
         done += count
         if excess <= 1:
             return

@@ -97,6 +97,7 @@ def _fill(
     """The number of pairs in the folders that were finished."""
     if not folders:
         return 0
+    from vidseq.flow.device import use_gpu
     from vidseq.flow.extract import fill
 
     settings, every = folders[0].record.settings, folders[0].record.every
@@ -108,9 +109,9 @@ def _fill(
         f"Computing flow for {len(folders):,} sources: about {files:,} files and {progress.size(needed)}, in {root}"
     )
     require_space(root, needed / 2, _SHORTCUT)  # calm video compresses to half the estimate
-    pairs = 0
-    with progress.forecast("Flow", sum(counts), "pairs", _SHORTCUT) as advance:
-        for folder, error in fill(folders, compute.cores, advance):
+    pairs, on_gpu = 0, use_gpu(compute, sum(counts), pixels)
+    with progress.forecast("Flow on the GPU" if on_gpu else "Flow", sum(counts), "pairs", _SHORTCUT) as advance:
+        for folder, error in fill(folders, compute.cores, on_gpu, advance):
             if error:
                 errors[folder.source.path] = error
             else:
