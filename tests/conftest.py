@@ -30,9 +30,23 @@ class Outcome:
         return json.loads(self.out)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--mock-gpu", action="store_true", help="run every command on the pretend GPU of mock_gpu.py")
+
+
 @pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
+def mock_gpu(monkeypatch):
+    from mock_gpu import install
+
+    with install(monkeypatch):
+        yield
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch, request):
     """cli("eval", "--json") runs in tmp_path with its own work directory, and checks the exit status."""
+    if request.config.getoption("--mock-gpu"):
+        request.getfixturevalue("mock_gpu")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("torch.set_num_threads", lambda count: None)  # stay at OMP_NUM_THREADS
     monkeypatch.setenv("VIDSEQ_WORKDIR", str(tmp_path / "work"))

@@ -9,6 +9,11 @@ from vidseq.errors import VidseqError
 from vidseq.machine import Compute, keep_freed_memory
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_PRESENT: dict[str, Callable[[], bool]] = {
+    "cuda": torch.cuda.is_available,
+    "mps": torch.backends.mps.is_available,
+    "cpu": lambda: True,
+}
 
 
 class Placement(NamedTuple):
@@ -23,21 +28,20 @@ class Placement(NamedTuple):
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
 
 
-def place(compute: Compute) -> Placement:
-    present: dict[str, Callable[[], bool]] = {
-        "cuda": torch.cuda.is_available,
-        "mps": torch.backends.mps.is_available,
-        "cpu": lambda: True,
-    }
-    kind = next(name for name, found in present.items() if found()) if compute.device == "auto" else compute.device
-    if not present[kind]():
+def place(compute: Compute, frozen: bool = False) -> Placement:
+    """`frozen` is for a network that only runs forwards, where float16 is safe: an overflow shows in its output."""
+    kind = next(name for name, found in _PRESENT.items() if found()) if compute.device == "auto" else compute.device
+    if not _PRESENT[kind]():
         raise VidseqError(f"--device {kind}: torch {torch.__version__} finds no such device. Use --device cpu.")
     keep_freed_memory()
     torch.set_num_threads(compute.cores)
     torch.manual_seed(compute.seed)
     if compute.precision != "auto":
         return Placement(torch.device(kind), _DTYPES[compute.precision])
-    return Placement(torch.device(kind), torch.bfloat16 if _has_bfloat16(kind) else torch.float32)
+    if _has_bfloat16(kind):
+        return Placement(torch.device(kind), torch.bfloat16)
+    tensor_cores = kind == "cuda" and torch.cuda.get_device_capability() >= (7, 0)
+    return Placement(torch.device(kind), torch.float16 if frozen and tensor_cores else torch.float32)
 
 
 def _has_bfloat16(kind: str) -> bool:

@@ -50,7 +50,7 @@ class _Pixels:
 
 def extract_pictures(jobs: Sequence[Job], store: Store, stored_flow: FlowIndex, compute: Compute) -> None:
     """Do jobs that share one backbone. A source that cannot be read gets its job's `error` set."""
-    placement, weights = place(compute), jobs[0].spec.weights
+    placement, weights = place(compute, frozen=True), jobs[0].spec.weights
     taps = sorted({Tap(spec.layer, spec.grid) for job in jobs for spec in job.stored_rows})
     network = FrozenBackbone(weights, taps, placement) if weights else _Pixels()
     total = sum(sum({spec.input: job.expected_rows(spec) for spec in job.stored_rows}.values()) for job in jobs)
@@ -66,13 +66,15 @@ def extract_pictures(jobs: Sequence[Job], store: Store, stored_flow: FlowIndex, 
     )
     require_space(store.root, needed, _SHORTCUT)
     steps = partial(_steps, stored_flow=stored_flow, threads=max(1, compute.cores // len(jobs)))
+    # On a GPU two runners overlap transfers with the network, and the cores are left to the decoders.
+    runners = compute.cores if placement.device.type == "cpu" else 2
     try:
         with (
             Writer(store, str(placement)) as writer,
             progress.forecast("Features", total, "pictures", _SHORTCUT) as advance,
             closing(merged(steps, jobs, compute.cores)) as stream,
             closing(mapped(_make, stream, compute.cores)) as made,
-            closing(mapped(partial(_run, network), _batches(made, network.batch_size), compute.cores)) as results,
+            closing(mapped(partial(_run, network), _batches(made, network.batch_size), runners)) as results,
         ):
             for batch, outputs in results:
                 advance(_save(batch, outputs, writer))

@@ -1,6 +1,6 @@
 """Items with their features, and how they become batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -35,6 +35,16 @@ class Held:
         return self._values[rows]
 
 
+class Resident:
+    """A track whose rows also lie in `table`, on the device, from row `start`. The table's first row is zeros."""
+
+    def __init__(self, track: Track, table: torch.Tensor, start: int) -> None:
+        self.shape, self.times, self._track, self.table, self.start = track.shape, track.times, track, table, start
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return self._track[rows]
+
+
 @dataclass(frozen=True)
 class Example:
     item: Item
@@ -56,19 +66,32 @@ def collate(clips: Sequence[Clip], needs: Mapping[str, Shape], device: torch.dev
     """Every input gives the same share of its length as the lead does, which aligns different rates."""
     batch = {}
     for label, shape in needs.items():
-        parts = [_rows(clip, label, needs) for clip in clips]
-        lengths = np.array([0 if part is None else len(part) for part in parts])
-        dtype = np.result_type(np.uint8, *{part.dtype for part in parts if part is not None})
-        values = np.zeros((len(clips), max(1, lengths.max()), *shape), np.int32 if dtype == np.uint16 else dtype)
-        for row, part in zip(values, parts, strict=True):
-            if part is not None:
-                row[: len(part)] = part
-        mask = np.arange(values.shape[1]) < lengths[:, None]
-        batch[label] = Stream(torch.from_numpy(values), torch.from_numpy(mask)).to(device)
+        parts = {k: part for k, clip in enumerate(clips) if (part := _rows(clip, label, needs))}
+        lengths = np.array([len(parts[k][1]) if k in parts else 0 for k in range(len(clips))])
+        mask = np.arange(max(1, lengths.max())) < lengths[:, None]
+        batch[label] = Stream(_padded(list(parts.values()), mask, shape), torch.from_numpy(mask)).to(device)
     return batch
 
 
-def _rows(clip: Clip, label: str, needs: Mapping[str, Shape]) -> np.ndarray | None:
+def batch_dtype(parts: Iterable[np.ndarray]) -> np.dtype:
+    dtype = np.result_type(np.uint8, *{part.dtype for part in parts})
+    return np.dtype(np.int32) if dtype == np.uint16 else dtype
+
+
+def _padded(parts: Sequence[tuple[Track, np.ndarray]], mask: np.ndarray, shape: Shape) -> torch.Tensor:
+    resident = [(track, rows) for track, rows in parts if isinstance(track, Resident)]
+    if parts and len(resident) == len(parts):
+        index = np.zeros(mask.shape, np.int64)
+        index[mask] = np.concatenate([track.start + rows for track, rows in resident])
+        return resident[0][0].table[torch.from_numpy(index)]
+    taken = [track[rows] for track, rows in parts]
+    values = np.zeros((*mask.shape, *shape), batch_dtype(taken))
+    for k, part in zip(np.flatnonzero(mask[:, 0]), taken, strict=True):
+        values[k, : len(part)] = part
+    return torch.from_numpy(values)
+
+
+def _rows(clip: Clip, label: str, needs: Mapping[str, Shape]) -> tuple[Track, np.ndarray] | None:
     track, lead = clip.example.tracks.get(label), clip.example.lead(needs)
     if track is None or lead is None:
         return None
@@ -76,8 +99,8 @@ def _rows(clip: Clip, label: str, needs: Mapping[str, Shape]) -> np.ndarray | No
     start = clip.start * length // lead_length
     stop = max(start + 1, (clip.stop or lead_length) * length // lead_length)
     if clip.most_rows and stop - start > clip.most_rows:
-        return track[np.linspace(start, stop - 1, clip.most_rows).round().astype(int)]
-    return track[np.arange(start, stop)]
+        return track, np.linspace(start, stop - 1, clip.most_rows).round().astype(int)
+    return track, np.arange(start, stop)
 
 
 def fit_scalers(front: Front, examples: Sequence[Example]) -> None:

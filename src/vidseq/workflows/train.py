@@ -130,6 +130,7 @@ def _load(workspace: Workspace, request: Request, fold: int) -> Dataset:
 def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Compute, team: Team) -> dict[str, Failure]:
     from vidseq.features.devices import place
     from vidseq.training.loop import Trainer
+    from vidseq.training.resident import keep_on_device
     from vidseq.workflows.examples import load_examples
 
     record, request = run.record, run.record.request
@@ -170,6 +171,7 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
         f"Items: {counts}" + (f"; {len(examples.failed):,} unreadable ones are left out." if examples.failed else ".")
     )
     started = time.monotonic()
+    examples.found = keep_on_device(examples.found, trainer.placement.device)
     recipe.train(run, examples, trainer)
     record.history, record.training_seconds = trainer.history, time.monotonic() - started
     run.finish()
