@@ -18,8 +18,8 @@ def test_a_bank_computes_each_network_as_the_paper_writes_it():
         for level, (m, n, p) in enumerate(architecture):
             from_x, from_y, recurrent, bias = bank.layer_weights(k, level)
             activate = (torch.relu, torch.sigmoid, torch.nn.functional.leaky_relu)[p]
-            hidden = activate(taps[m] @ from_x.T + taps[2 + n] @ from_y.T + hidden @ recurrent + bias)
-        torch.testing.assert_close(bank(taps)[k], hidden @ bank.output[k] + bank.output_bias[k])
+            hidden = activate(taps[m] @ from_x.T + taps[2 + n] @ from_y.T + hidden @ recurrent.T + bias.T)
+        torch.testing.assert_close(bank(taps)[k], hidden @ bank.output[k].T + bank.output_bias[k].T)
 
 
 @pytest.mark.parametrize("rule", ["fitted", "learned"])

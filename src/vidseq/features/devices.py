@@ -24,6 +24,10 @@ class Placement(NamedTuple):
         reduced = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if reduced else None, enabled=reduced)
 
+    def seed(self, seed: int) -> None:
+        # Seeding every kind of device takes milliseconds, which short phases feel.
+        (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(seed)
+
     def __str__(self) -> str:
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
 

@@ -40,7 +40,7 @@ class Trainer:
     def seeded(self, *names: object) -> np.random.Generator:
         """Seed torch and NumPy by name, so that a resumed run draws what an unbroken one would."""
         rng = np.random.default_rng([self.seed % 2**32, zlib.crc32(repr(names).encode())])
-        torch.manual_seed(int(rng.integers(2**62)))
+        self.placement.seed(int(rng.integers(2**62)))
         return rng
 
     def fit(

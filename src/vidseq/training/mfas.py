@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from vidseq import atomic, progress
 from vidseq.models.fusion.bank import ACTIVATIONS, Architecture, FusionBank
 from vidseq.models.fusion.surrogate import Surrogate
+from vidseq.models.layers import Dropout
 from vidseq.training.loop import Trainer
 from vidseq.training.settings import LoopSettings, MfasSettings
 from vidseq.training.targets import Targets
@@ -37,13 +38,14 @@ class Candidates(Objective):
     def __init__(
         self, bank: FusionBank, targets: Targets, train: Cached, val: Cached | None, dropout: float = 0.0
     ) -> None:
-        self.bank, self.targets, self.train, self.val, self.dropout = bank, targets, train, val, dropout
+        self.bank, self.targets, self.train, self.val, self.dropout = bank, targets, train, val, Dropout(dropout)
         self.count = len(train.truth)
         self.best = np.full(len(bank.architectures), -np.inf)
 
     def loss(self, loaded: np.ndarray) -> Tensor:
-        logits = self.bank([nn.functional.dropout(tap[loaded], self.dropout) for tap in self.train.taps])
-        return self.targets.loss(logits, self.train.truth[loaded], 0.1).mean(1).sum()
+        rows = torch.from_numpy(loaded).to(self.train.truth.device)
+        logits = self.bank([self.dropout(tap.index_select(0, rows)) for tap in self.train.taps])
+        return self.targets.loss(logits, self.train.truth[rows], 0.1).mean(1).sum()
 
     def validate(self) -> dict[str, float]:
         if self.val is not None:
@@ -57,19 +59,19 @@ class Candidates(Objective):
 
 class _Guessing(Objective):
     def __init__(self, surrogate: Surrogate, scores: dict[Architecture, float]) -> None:
-        self.surrogate, self.architectures = surrogate, list(scores)
+        self.surrogate, self.encoded = surrogate, surrogate.encode(list(scores))
         self.scores, self.count = torch.tensor(list(scores.values())).clamp(0, 1), len(scores)
 
     def epoch(self, batch_size: int, rng: np.random.Generator) -> range:
-        return range(50)
+        return range(10)
 
     def loss(self, loaded: int) -> Tensor:
-        return nn.functional.mse_loss(self.surrogate(self.architectures), self.scores)
+        return nn.functional.mse_loss(self.surrogate(*self.encoded), self.scores)
 
 
 def bank_settings(epochs: int, learning_rate: float) -> LoopSettings:
     # Clipping the joint gradient would tie the candidates together.
-    return LoopSettings(epochs=epochs, batch_size=64, learning_rate=learning_rate, clip_gradient=1e9)
+    return LoopSettings(epochs=epochs, batch_size=64, learning_rate=learning_rate, clip_gradient=None)
 
 
 class Search:
@@ -99,7 +101,8 @@ class Search:
             self.trainer.placement._replace(device=torch.device("cpu"), dtype=torch.float32), self.trainer.seed
         )
         on_cpu.seeded("surrogate")
-        surrogate, temperature = Surrogate(), settings.temperature_start
+        surrogate = Surrogate([*map(len, self.widths), len(ACTIVATIONS)], settings.depth)
+        temperature = settings.temperature_start
         current: list[Architecture] = []
         with progress.track("Fusion search", settings.passes * settings.depth, "steps") as advance:
             for step in range(settings.passes * settings.depth):
@@ -111,11 +114,13 @@ class Search:
                     current = self._draw(list(self.scores), np.array(list(self.scores.values())), temperature, rng)
                 else:
                     on_cpu.fit(
-                        "surrogate", surrogate, _Guessing(surrogate, self.scores), LoopSettings(epochs=1), quiet=True
+                        "surrogate", surrogate, _Guessing(surrogate, self.scores), bank_settings(1, 3e-2), quiet=True
                     )
                     changed = dict.fromkeys((*a[:level], t, *a[level + 1 :]) for a in current for t in self.triples)
                     if fresh := [a for a in changed if a not in self.scores]:
-                        current = self._draw(fresh, surrogate(fresh).detach().numpy(), temperature, rng)
+                        current = self._draw(
+                            fresh, surrogate(*surrogate.encode(fresh)).detach().numpy(), temperature, rng
+                        )
                     self.try_out(current, step)
                 fall = settings.temperature_start - settings.temperature_end
                 temperature = fall * math.exp(-(((step + 1) / 4) ** 2)) + settings.temperature_end
@@ -142,7 +147,7 @@ class Search:
                 weight.copy_(shared)
         objective = Candidates(bank, self.targets, self.train, self.val)
         self.trainer.fit(
-            f"candidates {step}", bank, objective, bank_settings(self.settings.search_epochs, 2e-2), quiet=True
+            f"candidates {step}", bank, objective, bank_settings(self.settings.search_epochs, 1e-2), quiet=True
         )
         if self.settings.share_weights:
             self._shared |= {key: bank.layer_weights(k, key[0]) for key, k in layers}

@@ -22,7 +22,7 @@ class LoopSettings(Frozen):
     optimizer: Literal["adamw", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.05
-    clip_gradient: PositiveFloat = 5.0
+    clip_gradient: PositiveFloat | None = 5.0
     patience: PositiveInt = 10  # epochs without a better validation score
     backbone_rate: PositiveFloat = 0.1  # times the learning rate
 

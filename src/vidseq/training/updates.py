@@ -68,7 +68,7 @@ class Updater:
         for group, rate in zip(chunks(range(len(batches)), self.batches_an_update), rates, strict=True):
             for number in group[team.rank :: team.size]:
                 if self.batches_an_update > 1:  # a batch draws the same dropout in whichever process it falls
-                    torch.manual_seed(seed + number)
+                    placement.seed(seed + number)
                 asked = time.monotonic()
                 batch = next(loaded)
                 waited += time.monotonic() - asked
@@ -90,7 +90,8 @@ class Updater:
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate
         self.scaler.unscale_(self.optimizer)
-        nn.utils.clip_grad_norm_(self.model.parameters(), self.settings.clip_gradient)
+        if self.settings.clip_gradient:
+            nn.utils.clip_grad_norm_(trained, self.settings.clip_gradient)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()

@@ -21,9 +21,10 @@ ACTIVATIONS = ("relu", "sigmoid", "leaky-relu")
 class FusionBank(nn.Module):
     """Taps [(B, D_i)], the first input's and then the second's, to logits (K, B, C)."""
 
-    order: Tensor
-    activations: Tensor
-    in_use: Tensor
+    sums: Tensor
+    slopes: Tensor
+    squashed: Tensor
+    last: Tensor
 
     def __init__(
         self,
@@ -44,25 +45,33 @@ class FusionBank(nn.Module):
             _uniform((self._taps.count(tap), hidden, width), 2 * width) for tap, width in enumerate(tap_widths)
         )
         self.recurrent = _uniform((depth, count, hidden, hidden), 2 * hidden)
-        self.bias = nn.Parameter(torch.zeros(depth, count, 1, hidden))
-        self.output = _uniform((count, hidden, outputs), hidden)
-        self.output_bias = nn.Parameter(torch.zeros(count, 1, outputs))
-        self.register_buffer("order", torch.tensor(self._taps).argsort(stable=True).argsort())
-        self.register_buffer("activations", torch.tensor([p for _, _, p in layers]).view(depth, count, 1, 1))
-        self.register_buffer(
-            "in_use", (torch.arange(depth)[:, None] < torch.tensor(list(map(len, architectures))))[..., None, None]
-        )
+        self.bias = nn.Parameter(torch.zeros(depth, count, hidden, 1))
+        self.output = _uniform((count, outputs, hidden), hidden)
+        self.output_bias = nn.Parameter(torch.zeros(count, outputs, 1))
+        kinds = torch.tensor([p for _, _, p in layers]).view(depth, count)
+        derived = {
+            "sums": torch.tensor(self._taps).argsort(stable=True) % len(layers),  # the layer that each product feeds
+            "slopes": (kinds == ACTIVATIONS.index("leaky-relu")) * 0.01,
+            "squashed": (kinds == ACTIVATIONS.index("sigmoid"))[..., None, None].float(),
+            "last": torch.tensor([(len(a) - 1) * count + k for k, a in enumerate(architectures)]),
+        }
+        for name, value in derived.items():
+            self.register_buffer(name, value, persistent=False)
 
     def forward(self, taps: Sequence[Tensor]) -> Tensor:
+        """The batch is the last axis throughout, which makes every step one operation on contiguous memory."""
         depth, count, width, _ = self.recurrent.shape
-        read = torch.cat([weight.flatten(0, 1) @ tap.T for weight, tap in zip(self.tap_weights, taps, strict=True)])
-        sums = read.view(-1, width, len(taps[0]))[self.order].view(2, depth, count, width, -1).sum(0).mT + self.bias
-        hidden = torch.zeros_like(sums[0])
-        for total, weight, kind, in_use in zip(sums, self.recurrent, self.activations, self.in_use, strict=True):
-            total = total + hidden @ weight
-            output = torch.where(kind == 1, total.sigmoid(), torch.maximum(total, total * (kind * 0.005)))
-            hidden = torch.where(in_use, self.dropout(output), hidden)
-        return hidden @ self.output + self.output_bias
+        products = [weight.flatten(0, 1) @ tap.T for weight, tap in zip(self.tap_weights, taps, strict=True)]
+        read = torch.cat(products).float().view(len(self._taps), width, -1)
+        sums = self.bias.flatten(0, 1).expand(-1, -1, read.shape[2]).index_add(0, self.sums, read)
+        sums = sums.view(depth, count, width, -1)
+        states: list[Tensor] = []
+        levels = zip(sums, self.recurrent, self.slopes, self.squashed, self.dropout(torch.ones_like(sums)), strict=True)
+        for total, weight, slopes, squashed, kept in levels:
+            total = total.baddbmm(weight, states[-1]).float() if states else total
+            rectified = nn.functional.prelu(total.view(1, count, -1), slopes).view_as(total).float()
+            states.append(rectified.lerp(total.sigmoid(), squashed) * kept)
+        return self.output_bias.baddbmm(self.output, torch.cat(states).index_select(0, self.last)).mT
 
     def layer_weights(self, network: int, level: int) -> list[Tensor]:
         """Views of one fusion layer's weights, for sharing them between candidates."""
