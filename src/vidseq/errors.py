@@ -27,6 +27,19 @@ class UnreadableError(VidseqError):
         return self.reason if source in (None, self.path) else f"{self.path.name}: {self.reason}"
 
 
+def install_hint(name: str) -> str:
+    return f'in vidseq\'s folder, run pip install ".[{name}]"'
+
+
+@contextmanager
+def extra(name: str, feature: str) -> Iterator[None]:
+    """Around an import that only this extra provides."""
+    try:
+        yield
+    except ImportError as error:
+        raise VidseqError(f"{feature} needs the `{name}` extra: {install_hint(name)}") from error
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn a failure to parse a file that vidseq wrote into a message that names it."""

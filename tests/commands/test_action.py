@@ -179,3 +179,13 @@ def test_a_config_file_gives_way_to_the_command_line(cli, backbone, videos, tmp_
 def test_a_bad_request_is_refused_and_leaves_no_finished_run(cli, train, videos, options, message):
     assert message in train(videos, *options, status=1).err
     assert "no finished run" in cli("eval", status=1).err
+
+
+def test_tensorboard_gets_every_epoch(cli, backbone, videos):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    options = ["--backbone", backbone, "--every", 4, "--epochs", 3, "--tensorboard", "--json"]
+    run = Path(cli("train-action", videos, *options).json["path"])
+    logged = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("rgb/loss")
+    history = json.loads((run / "run.json").read_text())["history"]["rgb"]
+    assert [event.value for event in logged] == pytest.approx([row["loss"] for row in history])

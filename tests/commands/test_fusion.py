@@ -68,3 +68,18 @@ def test_finished_runs_fuse(cli, sensors):
 
 def test_silent_videos_cannot_train_a_sound_model(cli, backbone, videos):
     assert "readable audio" in cli("train-action", videos, "--input", "rgb+audio", "--backbone", backbone, status=1).err
+
+
+def test_text_through_a_transformer(cli, sensors, tmp_path):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "note", "is", "low", "high"]
+    (folder := tmp_path / "bert").mkdir()
+    (folder / "vocab.txt").write_text("\n".join(words))
+    BertTokenizer.from_pretrained(folder).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(words), **sizes)).save_pretrained(folder)
+    options = ["--input", "pose+text", "--text-encoder", folder, "--fusion", "mfas", "--set", "passes=1"]
+    run = Path(cli("train-action", sensors, *options, "--epochs", 10, "--json").json["path"])
+    assert "text.depth50" in json.loads((run / "run.json").read_text())["plan"]["search"]["names"][1]
+    assert cli("predict", "pose=sensors/0.npy,text=note 9 is high", "--json").json["predictions"][0]["label"] == "01"

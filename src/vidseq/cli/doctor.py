@@ -2,6 +2,7 @@ from typing import Any
 
 from vidseq.cli import options as shared
 from vidseq.cli.output import finish, line, table
+from vidseq.errors import install_hint
 
 
 def doctor(as_json: shared.Json = False) -> None:
@@ -22,7 +23,7 @@ def _show(found: Any) -> None:
             *((f"device {kind}", f"--precision auto is {precision}") for kind, precision in found.devices.items()),
             ("codecs checked", ", ".join(found.codecs)),
             *(
-                (f"extra {name}", "installed" if present else f"missing: pip install 'vidseq[{name}]'")
+                (f"extra {name}", "installed" if present else f"missing: {install_hint(name)}")
                 for name, present in found.extras.items()
             ),
             ("java, for METEOR", found.java),

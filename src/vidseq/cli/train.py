@@ -53,6 +53,7 @@ def training_group(
     ] = None,
     name: shared.Name = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the unfinished run, as it was started.")] = False,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Log each epoch to the run's folder.")] = False,
     reading: Any = None,
     features: Any = None,
     compute: Any = None,
@@ -63,6 +64,7 @@ def training_group(
     return {
         "settings": changes,
         "resume": resume,
+        "tensorboard": tensorboard,
         "reading": reading,
         "features": features,
         "compute": compute,

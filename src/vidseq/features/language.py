@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import torch
 
-from vidseq.errors import VidseqError
+from vidseq.errors import extra
 from vidseq.features.devices import place
 from vidseq.features.job import Job
 from vidseq.features.options import DEPTHS
@@ -16,10 +16,8 @@ from vidseq.store.spec import Weights
 
 class LanguageEncoder:
     def __init__(self, weights: Weights, compute: Compute) -> None:
-        try:
+        with extra("text", "--text-encoder"):
             from transformers import AutoModel, AutoTokenizer
-        except ImportError as error:
-            raise VidseqError('--text-encoder needs the `text` extra: pip install ".[text]"') from error
         folder = verified_folder(weights)
         self._device = place(compute).device
         self._tokenizer = AutoTokenizer.from_pretrained(folder)

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from vidseq.errors import VidseqError
+from vidseq.errors import VidseqError, install_hint
 
 
 def meteor(candidates: Sequence[Sequence[str]], references: Sequence[Sequence[Sequence[str]]]) -> float:
@@ -39,4 +39,4 @@ def _find_jar() -> Path:
     for folder in (spec and spec.submodule_search_locations) or ():
         if (jar := Path(folder, "meteor", "meteor-1.5.jar")).is_file():
             return jar.resolve()
-    raise VidseqError("METEOR needs the `meteor` extra. Install it with: pip install 'vidseq[meteor]'")
+    raise VidseqError(f"METEOR needs the `meteor` extra: {install_hint('meteor')}")

@@ -14,6 +14,7 @@ from vidseq import progress
 from vidseq.errors import VidseqError
 from vidseq.features.devices import Placement
 from vidseq.training import checkpoint
+from vidseq.training.board import Board
 from vidseq.training.checkpoint import History
 from vidseq.training.settings import LoopSettings
 from vidseq.training.team import Team
@@ -36,6 +37,7 @@ class Trainer:
     history: dict[str, History] = field(default_factory=dict)
     workers: int = 1
     team: Team = field(default_factory=Team)
+    board: Board | None = None
 
     def seeded(self, *names: object) -> np.random.Generator:
         """Seed torch and NumPy by name, so that a resumed run draws what an unbroken one would."""
@@ -85,6 +87,8 @@ class Trainer:
                     model.eval()
                     scores = team.agree(objective.validate)
                 history.append({**row, **scores, "seconds": time.monotonic() - started})
+                if self.board and not quiet:
+                    self.board(phase, epoch + 1, history[-1])
                 if scores:
                     history[-1]["criterion"] = next(iter(scores.values()))
                 stale = len(history) - best_epoch(history)

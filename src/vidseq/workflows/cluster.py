@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from vidseq import progress
 from vidseq.datasets.options import DataOptions
-from vidseq.errors import VidseqError
+from vidseq.errors import VidseqError, extra
 from vidseq.machine import Compute
 from vidseq.workflows.results import Extracted
 from vidseq.workflows.sharding import parse_shard
@@ -27,10 +27,8 @@ def on_cluster(
     **options: Any,
 ) -> R:
     """Run `workflow` on finer shards. Dask gives a dead worker's shard to another, which goes on where it stopped."""
-    try:
+    with extra("cluster", "--scheduler"):
         from distributed import Client, KilledWorker, as_completed
-    except ImportError as error:
-        raise VidseqError('--scheduler needs the `cluster` extra: pip install ".[cluster]"') from error
     index, count = parse_shard(shard)
     options |= {"data": data.path, "reading": data.model_dump(exclude={"path"})}
     try:

@@ -15,7 +15,7 @@ from vidseq.errors import VidseqError
 from vidseq.machine import Compute, usable_cores
 from vidseq.workflows.results import Failure, Result
 
-_EXTRAS = {"text": "transformers", "meteor": "pycocoevalcap"}
+_EXTRAS = {"cluster": "distributed", "meteor": "pycocoevalcap", "tensorboard": "tensorboard", "text": "transformers"}
 
 
 class Diagnosis(Result):

@@ -3,19 +3,22 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
 
 from vidseq import progress
 from vidseq.datasets.item import Dataset
 from vidseq.datasets.splits import assign_splits
-from vidseq.errors import VidseqError
+from vidseq.errors import VidseqError, extra
 from vidseq.features.options import FeatureOptions
 from vidseq.machine import Compute
 from vidseq.models.table import Task
 from vidseq.store.spec import FeatureSpec
+from vidseq.training.board import open_board
 from vidseq.training.run import Fusion, Request, Run
 from vidseq.training.team import Team
 from vidseq.workflows.gather import gather
@@ -49,6 +52,7 @@ class TrainOptions(TypedDict, total=False):
     settings: Mapping[str, Any]
     name: str | None
     resume: bool
+    tensorboard: bool
     compute: Compute
     workdir: Place
 
@@ -76,11 +80,15 @@ def train(
     features: FeatureOptions = FeatureOptions(),
     name: str | None = None,
     resume: bool = False,
+    tensorboard: bool = False,
     compute: Compute = Compute(),
     workdir: Place = None,
     **asked: Any,
 ) -> Trained:
     workspace, team = Workspace(workdir), Team.join()
+    if tensorboard:
+        with extra("tensorboard", "--tensorboard"):
+            import_module("tensorboard")
     if team.size > 1 and not compute.workers:
         compute = compute.model_copy(
             update={"workers": max(1, compute.cores // int(os.environ.get("LOCAL_WORLD_SIZE", "1")))}
@@ -111,7 +119,7 @@ def train(
                 if not team.agree(partial(getattr, fold.record, "finished")):
                     progress.say(f"Fold {k} of {dataset.folds}")
                     failed |= _train_one(
-                        workspace, fold, dataset if k == 1 else _load(workspace, request, k), compute, team
+                        workspace, fold, dataset if k == 1 else _load(workspace, request, k), compute, team, tensorboard
                     )
             records = team.agree(lambda: [Run(run.folder / part).record for part in run.record.parts])
             run.record.model, run.record.parameters = records[0].model, records[0].parameters
@@ -119,7 +127,7 @@ def train(
             run.record.training_seconds = sum(record.training_seconds for record in records)
             run.finish()
         else:
-            failed = _train_one(workspace, run, dataset, compute, team)
+            failed = _train_one(workspace, run, dataset, compute, team, tensorboard)
     return _result(run, list(failed.values()))
 
 
@@ -127,7 +135,9 @@ def _load(workspace: Workspace, request: Request, fold: int) -> Dataset:
     return workspace.load(request.data.model_copy(update={"fold": fold}), request.task)
 
 
-def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Compute, team: Team) -> dict[str, Failure]:
+def _train_one(
+    workspace: Workspace, run: Run, dataset: Dataset, compute: Compute, team: Team, tensorboard: bool
+) -> dict[str, Failure]:
     from vidseq.features.devices import place
     from vidseq.training.loop import Trainer
     from vidseq.training.resident import keep_on_device
@@ -172,7 +182,8 @@ def _train_one(workspace: Workspace, run: Run, dataset: Dataset, compute: Comput
     )
     started = time.monotonic()
     examples.found = keep_on_device(examples.found, trainer.placement.device)
-    recipe.train(run, examples, trainer)
+    with open_board(run.folder / "tensorboard") if tensorboard else nullcontext() as trainer.board:
+        recipe.train(run, examples, trainer)
     record.history, record.training_seconds = trainer.history, time.monotonic() - started
     run.finish()
     return {failure.id: failure for failure in examples.failed}
