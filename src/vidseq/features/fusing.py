@@ -38,27 +38,15 @@ class _Packed(nn.Module):
         self.variant = "none" if activation == "gelu" else ""
         self.bias = None if layer.bias is None else layer.bias.detach().to(dtype)
         weight = layer.weight.detach().to(dtype)
-        self.geometry: tuple | None = None
-        # Without AVX-512, oneDNN's linear layer runs its activation unvectorised; its 1 x 1 convolution does not.
-        self.as_convolution = isinstance(layer, nn.Linear) and dtype == torch.float32
+        self.geometry = None
         if isinstance(layer, nn.Conv2d):
             self.geometry = (layer.padding, layer.stride, layer.dilation, layer.groups)
-        elif self.as_convolution:
-            self.geometry, weight = ((0, 0), (1, 1), (1, 1), 1), weight[..., None, None]
-            input_shape = torch.Size([1, input_shape[-1], 1, input_shape[:-1].numel()])
-        if self.geometry:
             weight = weight.contiguous(memory_format=torch.channels_last)
             self.packed = _onednn._reorder_convolution_weight(weight, *self.geometry, list(input_shape))
         else:
             self.packed = _onednn._reorder_linear_weight(weight, input_shape[:-1].numel())
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        if not self.as_convolution:
-            return self._apply_packed(x, residual)
-        rows = (v.reshape(1, 1, -1, v.shape[-1]).permute(0, 3, 1, 2) for v in (x, residual) if v is not None)
-        return self._apply_packed(*rows).permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
-
-    def _apply_packed(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         if self.geometry is None:
             if residual is None:
                 return _onednn._linear_pointwise(x, self.packed, self.bias, self.activation, [], self.variant)
@@ -89,7 +77,8 @@ def fuse(backbone: Backbone, example: Tensor, batch_size: int, dtype: torch.dtyp
     for k, node in enumerate(list(graph.graph.nodes)):
         layer = None if node._erased else _module(graph, node)
         plain = type(layer) is nn.Conv2d and layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
-        if plain or type(layer) is nn.Linear:
+        # In float32, and above all without AVX-512, torch's own matrix product beats oneDNN's.
+        if plain or (type(layer) is nn.Linear and dtype != torch.float32):
             graph.add_module(f"packed{k}", _absorb(graph, node, layer, shapes, batch_size, dtype))
             node.target = f"packed{k}"
     graph.graph.eliminate_dead_code(lambda node: node.op != "get_attr")
