@@ -41,7 +41,7 @@ def plain_loop(videos: str, out: str, batch_size: str) -> None:
     normalise = transforms.Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
     prepare = transforms.Compose([resize, transforms.ToTensor(), normalise])
     for path in sorted(Path(videos).iterdir()):
-        with av.open(str(path), metadata_errors="ignore") as video:
+        with av.open(str(path)) as video:
             images = torch.stack([prepare(frame.to_image()) for frame in video.decode(video=0)])
         np.save(Path(out, path.stem), torch.cat([model(batch) for batch in images.split(int(batch_size))]).numpy())
         frames += len(images)

@@ -22,9 +22,10 @@ def encode(path, frames, *, codec=None, layout="yuv420p", times=None, sound=0.0,
     frames = [av.VideoFrame.from_ndarray(f) if isinstance(f, np.ndarray) else f for f in frames]
     with av.open(f"file:{path}", "w", container_options=dict(muxing)) as container:
         stream = container.add_stream(codec or CODECS[path.suffix], 25, _QUICK | dict(options))
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, layout
-        stream.codec_context.thread_count = 1
-        tick = stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = frames[0].width, frames[0].height, layout
+        context.thread_count = 1
+        tick = context.time_base = Fraction(1, 1000 if times else 25)
         if setup:
             setup(stream)
         if sound:
@@ -40,7 +41,7 @@ def add_tone(container, codec, seconds, layout="mono", rate=48000):
     """A 1 kHz sine of amplitude 0.5 in every channel."""
     stream = container.add_stream(codec, rate, layout=layout)
     wave = 0.5 * np.sin(2 * np.pi * 1000 * np.arange(round(seconds * rate)) / rate)
-    planes = np.tile(wave.astype(np.float32), (stream.layout.nb_channels, 1))
+    planes = np.tile(wave.astype(np.float32), (stream.codec_context.layout.nb_channels, 1))
     frame = av.AudioFrame.from_ndarray(planes, "fltp", layout)
     frame.rate, frame.pts = rate, 0
     container.mux(stream.encode(frame) + stream.encode(None))

@@ -25,7 +25,6 @@ def open_container(path: Path, expected: str) -> InputContainer:
             f"file:{path.absolute()}",  # without the prefix, a name with a colon is a protocol
             container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "file"},
             options={"max_pixels": str(MAX_PIXELS)},
-            metadata_errors="replace",
         )
     except av.FFmpegError:
         reason = find_fault(path) or f"not {expected}, or its header is damaged or missing"

@@ -3,7 +3,6 @@
 import struct
 import threading
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -29,8 +28,8 @@ class Geometry:
     y_step: int
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction | None) -> "Geometry":
-        width, height = max(1, round(frame.width * (pixel_aspect or 1))), frame.height
+    def of(cls, frame: av.VideoFrame, pixel_aspect: float) -> "Geometry":
+        width, height = max(1, round(frame.width * pixel_aspect)), frame.height
         # `frame.rotation` cannot tell a mirror from a turn. The matrix maps (x, y) to (ax + cy, bx + dy).
         matrix = frame.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)

@@ -58,7 +58,7 @@ def _readable(frames: Iterator[Stamped], first_needed: bool = True) -> Iterator[
 
 
 def _geometry(video: Video, first: av.VideoFrame) -> Geometry:
-    geometry = Geometry.of(first, video.stream.sample_aspect_ratio)
+    geometry = Geometry.of(first, float(video.stream.sample_aspect_ratio or 1))
     check_pixels(video.path, geometry.size)
     return geometry
 

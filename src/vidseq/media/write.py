@@ -55,9 +55,9 @@ def _encode(path: Path, muxer: str, frames: Iterator[np.ndarray], rate: Fraction
     with av.open(f"file:{path.absolute()}", "w", format=muxer, container_options=flags) as container:
         stream = container.add_stream(codec, rate, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = width + padding[1][1], height + padding[0][1], layout
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = width + padding[1][1], height + padding[0][1], layout
         if not lossless:  # players guess differently about an untagged video
-            context = stream.codec_context
             context.colorspace = context.color_primaries = context.color_trc = _BT709
             context.color_range = ColorRange.MPEG
         converter = VideoReformatter()
