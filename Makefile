@@ -4,7 +4,7 @@ VIDSEQ := $(BIN)/vidseq
 DEMO := --workdir demo/work
 need-data = $(if $(DATA),,$(error Name the data folder: make $@ DATA=path))
 
-.PHONY: install test check demo demo-describe ucf101 flickr8k avmnist paper bench tables soak
+.PHONY: install test check demo demo-describe ucf101 flickr8k avmnist paper bench gpu tables soak
 
 install: .venv/installed
 
@@ -68,6 +68,15 @@ bench: install
 	$(BIN)/python benchmarks/features.py "$(DATA)/ucf-original"
 	$(BIN)/python benchmarks/caption_scores.py "$(DATA)/flickr8k"
 	$(BIN)/python benchmarks/networks.py "$(DATA)/flickr8k/Flickr8k.token.txt"
+	$(BIN)/python benchmarks/backbones.py "$(DATA)/ucf-original"
+	$(BIN)/python benchmarks/commands.py vidseq-work/bench
+
+# Checks the CUDA paths against the CPU's, then times them: make gpu DATA=videos
+gpu: install
+	$(need-data)
+	$(BIN)/python benchmarks/gpu.py "$(DATA)"
+	$(BIN)/python benchmarks/backbones.py "$(DATA)" --device cuda
+	$(BIN)/pytest tests/flow tests/features tests/commands
 
 # A table of docs/results.md: make tables TABLE=actions DATA=ucf10
 tables: install

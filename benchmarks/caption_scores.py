@@ -5,11 +5,10 @@ python benchmarks/caption_scores.py FLICKR8K
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import process
 
 BASELINE = """
 import json, sys
@@ -51,14 +50,6 @@ def write_coco_files(token_file: Path, images: int, predictions: Path, reference
     return len(names)
 
 
-def timed(arguments: list[str | Path]) -> tuple[float, dict[str, float]]:
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return time.perf_counter() - start, json.loads(done.stdout)["metrics"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("flickr8k", type=Path, help="the folder that holds Flickr8k.token.txt")
@@ -75,15 +66,14 @@ def main() -> None:
         ours = ["-m", "vidseq", "eval", "--predictions", predictions, "--references", references, "--json"]
         theirs = ["-c", BASELINE, predictions, references]
         # In turns, so that other load on the machine falls on both alike.
-        runs = [(timed(ours), timed(theirs)) for _ in range(options.repeats)]
+        runs = [(process(*ours), process(*theirs)) for _ in range(options.repeats)]
 
-    (seconds, scores), (baseline_seconds, expected) = (
-        min(side, key=lambda run: run[0]) for side in zip(*runs, strict=True)
-    )
+    cost, baseline = map(min, zip(*runs, strict=True))
+    scores, expected = cost.json["metrics"], baseline.json["metrics"]
     print(f"{count} images, best of {options.repeats}")
-    print(f"vidseq         {seconds:.2f} s")
-    print(f"pycocoevalcap  {baseline_seconds:.2f} s")
-    print(f"ratio          {baseline_seconds / seconds:.1f}")
+    print(f"vidseq         {cost}")
+    print(f"pycocoevalcap  {baseline}")
+    print(f"ratio          {baseline.seconds / cost.seconds:.1f}")
     print(f"largest score difference  {max(abs(scores[name] - expected[name]) for name in expected):.1e}")
 
 

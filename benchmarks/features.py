@@ -49,12 +49,13 @@ def plain_loop(videos: str, out: str, batch_size: str) -> None:
 
 
 def compare(videos: str) -> None:
-    batch_size = process(__file__, "best_batch_size")[1]
+    batch_size = process(__file__, "best_batch_size").json
     with tempfile.TemporaryDirectory() as scratch:
-        theirs, result = process(__file__, "plain_loop", videos, scratch, batch_size)
-        print(f"plain timm, batches of {batch_size}: {theirs:.1f} s, {result['frames'] / theirs:.1f} frames a second")
-        ours, result = vidseq("extract-features", videos, "--backbone", BACKBONE, "--workdir", f"{scratch}/work")
-        print(f"vidseq: {ours:.1f} s, {result['frames'] / ours:.1f} frames a second, {theirs / ours:.2f}x")
+        theirs = process(__file__, "plain_loop", videos, scratch, batch_size)
+        frames = theirs.json["frames"]
+        print(f"plain timm, batches of {batch_size}: {theirs}, {frames / theirs.seconds:.1f} frames a second")
+        ours = vidseq("extract-features", videos, "--backbone", BACKBONE, "--workdir", f"{scratch}/work")
+        print(f"vidseq: {ours}, {frames / ours.seconds:.1f} frames a second, {theirs.seconds / ours.seconds:.2f}x")
         print(f"cosine to the plain loop, whose colour conversion differs: {cosines(scratch, ours_of(scratch))}")
 
 

@@ -50,13 +50,13 @@ def compare(videos: Path, middlebury: Path, every: int) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         vidseq("extract-flow", middlebury, "--workdir", scratch)  # compiles the kernels, once for an installation
-        took, result = process(__file__, videos, scratch, "--peer-every", every, "--as-peer", usable_cores())
-        reference = result["pairs"] / took
-        print(f"OpenCV {cv2.__version__}: {result['pairs']} pairs in {took:.1f} s, {reference:.2f} a second")
+        cost = process(__file__, videos, scratch, "--peer-every", every, "--as-peer", usable_cores())
+        reference = cost.json["pairs"] / cost.seconds
+        print(f"OpenCV {cv2.__version__}: {cost.json['pairs']} pairs in {cost}, {reference:.2f} a second")
         for preset in ("default", "opencv"):
-            took, result = vidseq("extract-flow", videos, "--preset", preset, "--workdir", scratch)
-            rate = result["pairs"] / took
-            print(f"{preset}: {result['pairs']} pairs in {took:.1f} s, {rate:.1f} a second, {rate / reference:.0f}x")
+            cost = vidseq("extract-flow", videos, "--preset", preset, "--device", "cpu", "--workdir", scratch)
+            rate = cost.json["pairs"] / cost.seconds
+            print(f"{preset}: {cost.json['pairs']} pairs in {cost}, {rate:.1f} a second, {rate / reference:.0f}x")
         kept = map(np.load, sorted(Path(scratch).glob("*.npz")))
         gap = np.mean([distance(solve(pair["first"], pair["second"], "opencv"), pair["flow"]) for pair in kept])
         print(f"The opencv preset is {gap:.3f} px from OpenCV on these videos.")

@@ -38,7 +38,10 @@ def test_lossless_video_returns_its_pixels(tmp_path, suffix, shape):
 def test_default_video_is_playable_and_keeps_its_colour(tmp_path):
     write_video(tmp_path / "a.mp4", [flat(ORANGE, 21, 33)] * 3, 10)
     with av.open(str(tmp_path / "a.mp4")) as container:
-        assert (container.streams[0].codec_context.name, container.streams[0].codec_context.pix_fmt) == ("h264", "yuv420p")
+        assert (container.streams[0].codec_context.name, container.streams[0].codec_context.pix_fmt) == (
+            "h264",
+            "yuv420p",
+        )
     assert probe(tmp_path / "a.mp4") == MediaInfo(34, 22, 10, 3)
     assert distance(pictures(tmp_path / "a.mp4"), ORANGE) <= 3
 

@@ -59,9 +59,10 @@ def training_group(
     compute: Any = None,
     workdir: shared.Workdir = None,
 ) -> dict[str, Any]:
-    changes = context.meta.get("set", {}) | shared.pairs(settings, "--set") | shared.given(epochs=epochs)
+    changes = context.meta.get("set", {}) | shared.pairs(settings, "--set")
     asked = shared.given(model=model, finetune=shared.count_or_all(finetune, "--finetune"), name=name, workdir=workdir)
     return {
+        "epochs": epochs,
         "settings": changes,
         "resume": resume,
         "tensorboard": tensorboard,

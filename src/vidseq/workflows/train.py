@@ -49,6 +49,7 @@ class TrainOptions(TypedDict, total=False):
     fusion: Fusion
     fold: int | Literal["all"]
     finetune: int | Literal["all"]
+    epochs: int | None
     settings: Mapping[str, Any]
     name: str | None
     resume: bool
@@ -78,6 +79,8 @@ def train(
     *,
     reading: Reading = None,
     features: FeatureOptions = FeatureOptions(),
+    epochs: int | None = None,
+    settings: Mapping[str, Any] | None = None,
     name: str | None = None,
     resume: bool = False,
     tensorboard: bool = False,
@@ -105,7 +108,8 @@ def train(
         if resume:
             progress.say("There is no unfinished run to resume, so this starts a new one.")
         options = workspace.options(data, reading).model_copy(update={"inputs": features.inputs})
-        request = Request(task=task, data=options, features=features, seed=compute.seed, **asked)
+        changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
+        request = Request(task=task, data=options, features=features, settings=changes, seed=compute.seed, **asked)
     dataset = _load(workspace, request, 1 if request.fold == "all" else request.fold)
     known = workspace.remember(request.data)
     if request.fold == "all" and dataset.folds == 1:
