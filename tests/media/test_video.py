@@ -38,7 +38,8 @@ def test_lossless_video_returns_its_pixels(tmp_path, suffix, shape):
 def test_default_video_is_playable_and_keeps_its_colour(tmp_path):
     write_video(tmp_path / "a.mp4", [flat(ORANGE, 21, 33)] * 3, 10)
     with av.open(str(tmp_path / "a.mp4")) as container:
-        assert (container.streams[0].codec_context.name, container.streams[0].codec_context.pix_fmt) == (
+        codec = container.streams[0].codec_context
+        assert (codec.name, codec.pix_fmt) == (
             "h264",
             "yuv420p",
         )

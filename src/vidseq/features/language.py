@@ -22,13 +22,13 @@ class LanguageEncoder:
         self._device = place(compute).device
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
         self._model = AutoModel.from_pretrained(folder, use_safetensors=True).to(self._device).eval()
-        self._lock = threading.Lock()  # the tokenizer is not safe to share
+        self._lock = threading.Lock()  # neither the tokenizer nor the capture of layers is safe to share
 
     @torch.inference_mode()
     def __call__(self, job: Job) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each spec, one row: the mean of its layer over the tokens."""
         with self._lock:
             tokens = self._tokenizer(job.text, truncation=True, max_length=256, return_tensors="pt")
-        states = self._model(**tokens.to(self._device), output_hidden_states=True).hidden_states
+            states = self._model(**tokens.to(self._device), output_hidden_states=True).hidden_states
         layers = (states[round(DEPTHS.get(spec.layer, 1) * (len(states) - 1))] for spec in job.stored_rows)
         return [(layer.mean(1).float().cpu().numpy(), np.zeros(1)) for layer in layers]
