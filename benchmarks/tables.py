@@ -30,6 +30,7 @@ TABLES = {
         "action",
         {
             **{fusion: f"--fusion {fusion}" for fusion in ("late", "concat", "add", "mfas")},
+            "learned": "--set late=learned",
             "random": "--fusion mfas --set strategy=random",
         },
     ),
