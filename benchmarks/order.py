@@ -29,7 +29,16 @@ if __name__ == "__main__":
                 rows.append([f"{k}-{label}.mkv", label, str(k)])
         with (data / "labels.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)
-        for model in ("mean-pool", "lrcn", "deep-lstm", "multi-lstm", "temporal"):
+        for model in (
+            "mean-pool",
+            "lrcn",
+            "deep-lstm",
+            "multi-lstm",
+            "visual-attention",
+            "conv-lstm",
+            "conv-gru",
+            "temporal",
+        ):
             vidseq.train_action(data, model=model, workdir=scratch)
             result = vidseq.evaluate(workdir=scratch)
             print(f"{model}: {result.metrics['top1']:.0%} of {result.count} test clips", flush=True)

@@ -42,7 +42,7 @@ class TrainSettings(LoopSettings):
 class ActionSettings(TrainSettings):
     epochs: PositiveInt = 15
     min_steps: NonNegativeInt = 200
-    split_scene: bool = False  # classify the scene apart from the movement; the default for temporal and lrcn
+    split_scene: bool = False  # classify the scene apart from the movement; most recurrent models ask for it
     clip_length: PositiveInt | None = None  # in chosen frames; None is 16, or 1024 for signals
     clip_stride: PositiveInt | None = None  # None is half a clip
     jitter: Share | None = None  # the most by which a training clip is shortened; None is 0.3, or 0.1 for signals

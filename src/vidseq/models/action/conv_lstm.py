@@ -2,13 +2,14 @@
 
 The paper forecasts and has no classifier: here each state is averaged over space and classified. A 1x1
 convolution first narrows the grid.
+Unless `split_scene` is off, it reads only the movement: see `network.py`.
 """
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from vidseq.models.action.head import Head, Output, classifier
+from vidseq.models.action.head import SPLIT_SCENE, Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.layers import ChannelDropout
 
@@ -37,6 +38,7 @@ class ConvLstmLayer(nn.Module):
 
 class ConvLstm(Head):
     paper = "Shi et al., 2015"
+    recipe = SPLIT_SCENE
     grid = 7
 
     class Options(Head.Options):

@@ -2,6 +2,7 @@
 
 Departures: no peepholes; 256 units, not 512; and each layer after the first adds its input to its output, without
 which five layers do not train on a small data set.
+Unless `split_scene` is off, it reads only the movement: see `network.py`.
 """
 
 from typing import Literal
@@ -10,13 +11,14 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from vidseq.models.action.head import Head, Output, classifier
+from vidseq.models.action.head import SPLIT_SCENE, Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.layers import ChannelDropout, last_step, masked_max, masked_mean, run_recurrent
 
 
 class DeepLstm(Head):
     paper = "Ng et al., 2015"
+    recipe = SPLIT_SCENE
 
     class Options(Head.Options):
         hidden: PositiveInt = 256

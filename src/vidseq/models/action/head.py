@@ -1,5 +1,6 @@
 """What every action model is to the rest of vidseq."""
 
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
@@ -7,6 +8,8 @@ from torch import Tensor, nn
 from vidseq.features.options import FLOW_LAYERS
 from vidseq.models.base import Model
 from vidseq.models.layers import Dropout, masked_mean
+
+SPLIT_SCENE = MappingProxyType({"split_scene": True})  # the recipe of the models that gain from it
 
 
 class Output(NamedTuple):

@@ -5,13 +5,12 @@ off, the cell reads a learned projection of the features, which stands in for th
 Unless `split_scene` is off, it reads only the movement: see `network.py`.
 """
 
-from types import MappingProxyType
 from typing import Literal
 
 from pydantic import PositiveInt
 from torch import nn
 
-from vidseq.models.action.head import Head, Output, classifier
+from vidseq.models.action.head import SPLIT_SCENE, Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.layers import ChannelDropout, run_recurrent
 
@@ -20,7 +19,7 @@ _CELLS = {"rnn": nn.RNN, "lstm": nn.LSTM, "gru": nn.GRU}
 
 class Lrcn(Head):
     paper = "Donahue et al., 2015"
-    recipe = MappingProxyType({"split_scene": True})
+    recipe = SPLIT_SCENE
 
     class Options(Head.Options):
         cell: Literal["rnn", "lstm", "gru"] = "lstm"

@@ -1,19 +1,21 @@
 """MultiLSTM (Yeung et al., 2015): each step attends over the last N frames, and predicts for all N.
 
 Departures: a frame's predictions are averaged as logits, and the state starts anew in each clip.
+Unless `split_scene` is off, it reads only the movement: see `network.py`.
 """
 
 import torch
 from pydantic import PositiveInt
 from torch import nn
 
-from vidseq.models.action.head import Head, Output, classifier
+from vidseq.models.action.head import SPLIT_SCENE, Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.layers import ChannelDropout
 
 
 class MultiLstm(Head):
     paper = "Yeung et al., 2015"
+    recipe = SPLIT_SCENE
 
     class Options(Head.Options):
         hidden: PositiveInt = 256

@@ -1,18 +1,16 @@
 """A temporal convolution network: residual blocks whose dilation doubles, with an output at every step."""
 
-from types import MappingProxyType
-
 from pydantic import NonNegativeInt, PositiveInt
 from torch import nn
 
-from vidseq.models.action.head import Head, Output, classifier
+from vidseq.models.action.head import SPLIT_SCENE, Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.layers import ChannelDropout, Dropout, TimeConvolution
 
 
 class Temporal(Head):
     paper = "after Lea et al., 2017"
-    recipe = MappingProxyType({"split_scene": True})
+    recipe = SPLIT_SCENE
 
     class Options(Head.Options):
         hidden: PositiveInt = 192

@@ -2,19 +2,21 @@
 
 The previous hidden state is the query, and the frame's regions are the keys and values. The first state comes
 from the whole clip, so the model is not causal. Departure: clips' probabilities are averaged, not put to a vote.
+Unless `split_scene` is off, it reads only the movement: see `network.py`.
 """
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import nn
 
-from vidseq.models.action.head import Head, Output, classifier
+from vidseq.models.action.head import SPLIT_SCENE, Head, Output, classifier
 from vidseq.models.base import Shape, Share, Stream
 from vidseq.models.layers import AdditiveAttention, ChannelDropout, coverage_penalty, masked_mean
 
 
 class VisualAttention(Head):
     paper = "Sharma et al., 2015"
+    recipe = SPLIT_SCENE
     grid = 7
 
     class Options(Head.Options):
