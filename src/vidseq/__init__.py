@@ -7,6 +7,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from vidseq.garbage import collecting_rarely
+
 if TYPE_CHECKING:
     from vidseq.errors import VidseqError as VidseqError
     from vidseq.features.options import FeatureOptions as FeatureOptions
@@ -69,4 +71,5 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'vidseq' has no attribute {name!r}")
-    return getattr(import_module(f"vidseq.{_HOMES[name]}"), name)
+    with collecting_rarely():
+        return getattr(import_module(f"vidseq.{_HOMES[name]}"), name)

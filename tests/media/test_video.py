@@ -39,10 +39,7 @@ def test_default_video_is_playable_and_keeps_its_colour(tmp_path):
     write_video(tmp_path / "a.mp4", [flat(ORANGE, 21, 33)] * 3, 10)
     with av.open(str(tmp_path / "a.mp4")) as container:
         codec = container.streams[0].codec_context
-        assert (codec.name, codec.pix_fmt) == (
-            "h264",
-            "yuv420p",
-        )
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
     assert probe(tmp_path / "a.mp4") == MediaInfo(34, 22, 10, 3)
     assert distance(pictures(tmp_path / "a.mp4"), ORANGE) <= 3
 
@@ -116,6 +113,19 @@ def test_range_and_matrix(tmp_path, full, matrix, weights, side):
     frame = yuv_frame(np.divide(ORANGE, 255), *weights, full)
     path = tagged(tmp_path / "a.mp4", frame, colorspace=matrix, color_range=2 if full else 1)
     assert distance(pictures(path, side), ORANGE) <= 2
+    read = next(read_frames(path))
+    assert distance(read.luma(side), np.dot(ORANGE, [weights[0], 1 - sum(weights), weights[1]])) <= 1
+    assert distance(read.rgb(side), ORANGE) <= 2  # taking the luma leaves the frame's colour tags alone
+
+
+@pytest.mark.parametrize("options", [{}, {"x264opts": "interlaced=1"}])
+@pytest.mark.parametrize("side", [None, 24])
+def test_luma_is_the_picture_in_grey(tmp_path, options, side):
+    grey = noise(1)[0][..., :1].repeat(3, 2)
+    path = encode(tmp_path / "a.mp4", [grey], setup=lambda s: s.set_display_rotation(90, hflip=True), options=options)
+    frame = next(read_frames(path))
+    assert distance(frame.luma(side), frame.rgb(side)[..., 1]) <= 2
+    assert next(read_frames(encode(tmp_path / "rgb.mp4", [grey], **EXACT))).luma() is None
 
 
 # BT.2408 gives the signal levels of an 18% grey card and of diffuse white.

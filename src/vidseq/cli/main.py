@@ -29,6 +29,7 @@ from vidseq.cli import (
 )
 from vidseq.cli.display import Bars, Lines
 from vidseq.errors import VidseqError
+from vidseq.garbage import collecting_rarely
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -99,11 +100,10 @@ def main(arguments: list[str] | None = None) -> None:
         progress.use(progress.Display())
         sys.stdout = io.StringIO()
     if arguments is None:
-        # Importing torch makes a million objects, and collecting among them costs a second at each end.
-        gc.set_threshold(100_000, 20, 50)
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # a last collection among torch's objects would take most of a second
     try:
-        app(arguments, prog_name="vidseq")
+        with collecting_rarely():
+            app(arguments, prog_name="vidseq")
     except Exception as error:
         if (message := _refusal(error)) is None:
             raise

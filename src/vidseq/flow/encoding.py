@@ -13,7 +13,8 @@ from vidseq.store.spec import FlowSettings
 
 
 def grey(frame: Frame, settings: FlowSettings) -> np.ndarray:
-    return cv2.cvtColor(frame.rgb(settings.size), cv2.COLOR_RGB2GRAY)
+    luma = frame.luma(settings.size)
+    return cv2.cvtColor(frame.rgb(settings.size), cv2.COLOR_RGB2GRAY) if luma is None else luma
 
 
 def flow_between(first: Frame, second: Frame, settings: FlowSettings) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Turns a decoded video frame into upright RGB of a given size."""
+"""Turns a decoded video frame into upright RGB or brightness of a given size."""
 
 import struct
 import threading
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from vidseq.errors import UnreadableError
 from vidseq.media.hdr import HDR_TRANSFERS, tone_map
@@ -42,25 +42,31 @@ class Picture:
     """A decoded frame that waits to be converted."""
 
     def __init__(self, path: Path, frame: av.VideoFrame, geometry: Geometry) -> None:
-        self._path, self._frame, self._geometry = path, frame, geometry
+        self._path, self._frame, self._geometry, self._transfer = path, frame, geometry, frame.color_trc
         self._lock = threading.Lock()  # PyAV rewrites a frame's colour tags while it converts
 
-    def render(self, size: Size) -> np.ndarray:
-        geometry = self._geometry
-        stored_size = (size[1], size[0]) if geometry.transpose else size
+    def rgb(self, size: Size) -> np.ndarray:
+        if self._transfer not in HDR_TRANSFERS:
+            return self._upright(self._converted(size, "rgb24"))
+        # Planar, because swscale's packed 48-bit output has wrong colours at native size.
+        return self._upright(tone_map(self._converted(size, "gbrp16le"), self._transfer))
+
+    def luma(self, size: Size) -> np.ndarray | None:
+        stored = self._frame.format.name.startswith("yuv") and self._transfer not in HDR_TRANSFERS
+        return self._upright(self._converted(size, "gray")) if stored else None
+
+    def _converted(self, size: Size, layout: str) -> np.ndarray:
+        stored_size = (size[1], size[0]) if self._geometry.transpose else size
         try:
             with self._lock:
-                transfer = self._frame.color_trc
-                # Planar, because swscale's packed 48-bit output has wrong colours at native size.
-                layout = "gbrp16le" if transfer in HDR_TRANSFERS else "rgb24"
-                rgb = _convert(_progressive(self._frame, layout), stored_size, layout)
+                return _convert(_progressive(self._frame, layout), stored_size, layout)
         except av.FFmpegError as error:
             raise UnreadableError(self._path, f"cannot convert its pixels: {error.strerror}") from None
-        if transfer in HDR_TRANSFERS:
-            rgb = tone_map(rgb, transfer)
-        if geometry.transpose:
-            rgb = rgb.swapaxes(0, 1)
-        return np.ascontiguousarray(rgb[:: geometry.y_step, :: geometry.x_step])
+
+    def _upright(self, picture: np.ndarray) -> np.ndarray:
+        geometry = self._geometry
+        turned = picture.swapaxes(0, 1) if geometry.transpose else picture
+        return np.ascontiguousarray(turned[:: geometry.y_step, :: geometry.x_step])
 
 
 class _Scalers(threading.local):
@@ -81,17 +87,20 @@ _scalers = _Scalers()
 
 
 def _convert(frame: av.VideoFrame, size: Size, layout: str) -> np.ndarray:
-    converted = _scalers.get((frame.width, frame.height, frame.format.name, size)).reformat(
+    # swscale's grey is BT.601's, and from any other matrix it would get there through RGB.
+    own_matrix = frame.colorspace in _KNOWN_MATRICES and layout != "gray"
+    converted = _scalers.get((frame.width, frame.height, frame.format.name, size, layout)).reformat(
         frame,
         *size,
         format=layout,
-        src_colorspace=None if frame.colorspace in _KNOWN_MATRICES else Colorspace.ITU601,
+        src_colorspace=None if own_matrix else Colorspace.ITU601,
         src_color_range=frame.color_range,
+        dst_color_range=ColorRange.JPEG,
         interpolation=_FLAGS,
         threads=1,
     )
-    rgb = converted.to_ndarray()
-    return rgb.copy() if converted is frame else rgb  # never hand out the decoder's own buffer
+    values = converted.to_ndarray()
+    return values.copy() if converted is frame else values  # never hand out the decoder's own buffer
 
 
 def _progressive(frame: av.VideoFrame, layout: str) -> av.VideoFrame:

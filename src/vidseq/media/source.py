@@ -32,19 +32,27 @@ class Frame:
     seconds: float
     _size: Size
     _render: Callable[[Size], np.ndarray] = field(repr=False)
+    _render_luma: Callable[[Size], np.ndarray | None] | None = field(default=None, repr=False)
 
     def rgb(self, max_short_side: int | None = None) -> np.ndarray:
         """(H, W, 3) uint8, upright, with square pixels, shrunk to at most `max_short_side`.
 
         Each call converts anew and returns an array of its own. Any thread may call it at any time.
         """
+        return self._render(self._shrunk(max_short_side))
+
+    def luma(self, max_short_side: int | None = None) -> np.ndarray | None:
+        """The same picture's brightness (H, W), on 0..255, if the source stores that. It costs far less than RGB."""
+        return self._render_luma(self._shrunk(max_short_side)) if self._render_luma else None
+
+    def _shrunk(self, max_short_side: int | None) -> Size:
         width, height = self._size
         if max_short_side is not None and max_short_side < min(width, height):
             if max_short_side < 1:
                 raise ValueError(f"max_short_side must be at least 1, not {max_short_side}")
             scale = max_short_side / min(width, height)
             width, height = round(width * scale), round(height * scale)
-        return self._render((width, height))
+        return width, height
 
 
 def check_file(path: Path) -> None:

@@ -1,7 +1,7 @@
 """Gives the decoded frames of a video file their number, time and size."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -41,9 +41,9 @@ def read_video(path: Path, threads: int, keep_partial: bool, seek_seconds: float
             time, frame = landing
             index = round((time - origin) * probe_video(path).rate)
 
-        yield Frame(index, time - origin, geometry.size, Picture(path, frame, geometry).render)
-        for number, (time, frame) in enumerate(timed, index + 1):
-            yield Frame(number, time - origin, geometry.size, Picture(path, frame, geometry).render)
+        for number, (stamp, decoded) in enumerate(chain([(time, frame)], timed), index):
+            picture = Picture(path, decoded, geometry)
+            yield Frame(number, stamp - origin, geometry.size, picture.rgb, picture.luma)
     if not keep_partial and (fault := find_fault(path, thorough=True)):
         raise UnreadableError(path, fault)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from vidseq.errors import VidseqError
+from vidseq.garbage import collecting_rarely
 from vidseq.machine import Compute, usable_cores
 from vidseq.workflows.results import Failure, Result
 
@@ -30,6 +31,7 @@ class Diagnosis(Result):
     java: str
 
 
+@collecting_rarely()
 def doctor() -> Diagnosis:
     """Describe the installation, and try the compiled libraries that most often break."""
     failed = []

@@ -6,6 +6,7 @@ from typing import Literal
 
 from vidseq import progress
 from vidseq.errors import VidseqError
+from vidseq.garbage import collecting_rarely
 from vidseq.machine import Compute
 from vidseq.metrics.captions import CAPTION_METRICS
 from vidseq.workflows.held_out import held_out
@@ -18,6 +19,7 @@ RETRIEVAL_METRICS = ("medr", "recall", *(f"{way}_{k}" for way in ("t2i", "i2t") 
 SENTENCE_METRICS = (*CAPTION_METRICS, "meteor")
 
 
+@collecting_rarely()
 def evaluate(
     run: Place = None,
     *,

@@ -1,6 +1,7 @@
 """`extract-features`."""
 
 from vidseq.features.options import FLOW_LAYERS, FeatureOptions
+from vidseq.garbage import collecting_rarely
 from vidseq.machine import Compute
 from vidseq.workflows.cluster import on_cluster
 from vidseq.workflows.gather import gather
@@ -11,6 +12,7 @@ from vidseq.workflows.sources import find_sources
 from vidseq.workflows.workspace import Place, Reading, Workspace
 
 
+@collecting_rarely()
 def extract_features(
     data: Place = None,
     *,

@@ -7,6 +7,7 @@ from vidseq import atomic, progress
 from vidseq.datasets.item import Item
 from vidseq.errors import UnreadableError, VidseqError
 from vidseq.flow.folder import FlowFolder
+from vidseq.garbage import collecting_rarely
 from vidseq.machine import Compute, require_space
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FlowSettings, digest
@@ -20,6 +21,7 @@ _BYTES_A_PIXEL = {"jpg": 0.25, "png": 0.8, "flo": 8.0, "denseflow": 0.15}
 _SHORTCUT = "--every N would cut it."
 
 
+@collecting_rarely()
 def extract_flow(
     data: Place,
     *,

@@ -7,6 +7,7 @@ from typing import Literal
 
 from vidseq import progress
 from vidseq.errors import VidseqError
+from vidseq.garbage import collecting_rarely
 from vidseq.machine import Compute
 from vidseq.workflows.arguments import as_items
 from vidseq.workflows.exports import exporter
@@ -15,6 +16,7 @@ from vidseq.workflows.runs import find_run
 from vidseq.workflows.workspace import Place, Workspace, mark_written
 
 
+@collecting_rarely()
 def predict(
     files: Sequence[str | os.PathLike[str]],
     *,

@@ -15,6 +15,7 @@ from vidseq.datasets.item import Dataset
 from vidseq.datasets.splits import assign_splits
 from vidseq.errors import VidseqError, extra
 from vidseq.features.options import FeatureOptions
+from vidseq.garbage import collecting_rarely
 from vidseq.machine import Compute
 from vidseq.models.table import Task
 from vidseq.store.spec import FeatureSpec
@@ -73,6 +74,7 @@ def train_describe(data: Place = None, **options: Unpack[TrainOptions]) -> Train
     return train("describe", data, **options)
 
 
+@collecting_rarely()
 def train(
     task: Task,
     data: Place,
