@@ -11,6 +11,7 @@ from vidseq import atomic, progress
 from vidseq.errors import VidseqError
 from vidseq.features.options import FLOW_LAYERS
 from vidseq.machine import Compute
+from vidseq.parallel import mapped
 from vidseq.store.catalog import Source
 from vidseq.store.spec import FeatureSpec
 from vidseq.store.store import Stored
@@ -119,12 +120,13 @@ def export_store(
         raise VidseqError(f"The store has no features of {options.path}. Run extract-features first.")
     mark_written(target)
     names, labels = output_names({item.id: item.id for item in items}), [spec.label for spec in found]
-    with progress.track("Exporting", sum(map(len, found.values())), "files") as advance:
-        for spec, tracks in found.items():
-            label = spec.label if labels.count(spec.label) == 1 else f"{spec.label}.{spec.key[:8]}"
-            for name, stored in tracks.items():
-                _write_array(target / f"{names[name]}.{label}.npy", stored)
-                advance(1)
+    files = {}
+    for spec, tracks in found.items():
+        label = spec.label if labels.count(spec.label) == 1 else f"{spec.label}.{spec.key[:8]}"
+        files |= {target / f"{names[name]}.{label}.npy": stored for name, stored in tracks.items()}
+    with progress.track("Exporting", len(files), "files") as advance:
+        for _ in mapped(lambda path: _write_array(path, files[path]), files, compute.cores):
+            advance(1)
     done = len({name for tracks in found.values() for name in tracks})
     return Extracted(done=done, skipped=len(items) - done, path=str(target))
 
@@ -134,7 +136,7 @@ def _write_array(path: Path, stored: Stored) -> None:
     with atomic.staged(path) as temporary, temporary.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": stored.shape})
         for start in range(0, stored.shape[0], 1024):
-            file.write(stored[np.arange(start, min(start + 1024, stored.shape[0]))].astype("<f4").tobytes())
+            file.write(stored[np.arange(start, min(start + 1024, stored.shape[0]))].astype("<f4").data)
 
 
 def _chosen(entries: list[Entry], keys: Sequence[str]) -> list[Entry]:
