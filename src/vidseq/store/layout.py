@@ -40,8 +40,8 @@ class Layout(Frozen):
         return cls(axes=axes, reshape=sizes)
 
     def arrange(self, values: np.ndarray) -> np.ndarray:
-        """To (T, C), (T, L, C) or (T, H, W, C), as float32. Raises ValueError if the array does not fit."""
-        values = np.asarray(values, np.float32)
+        """To (T, C), (T, L, C) or (T, H, W, C), as float16 or float32. Raises ValueError if it does not fit."""
+        values = np.asarray(values, np.float16 if values.dtype == np.float16 else np.float32)
         values = values.reshape(self.reshape) if self.reshape else values
         if values.ndim != len(self.axes) or not values.size:
             raise ValueError(f"its shape {values.shape} does not have the axes {self.axes}")

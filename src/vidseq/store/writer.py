@@ -46,7 +46,7 @@ class Writer:
             self._flush()
         run = self._runs.setdefault((spec, fingerprint), _Run(start))
         # Raw series keep their precision; so does anything that half precision cannot hold.
-        if spec.encoder != "series" and values.dtype.kind == "f" and np.abs(values).max() < 65504:
+        if spec.encoder != "series" and values.dtype in (np.float32, np.float64) and np.abs(values).max() < 65504:
             values = values.astype(np.float16)
         run.blocks.append(values)
         run.times.extend(times)
