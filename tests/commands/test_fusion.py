@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from media.clips import tone
 
 
 @pytest.fixture
@@ -68,6 +69,16 @@ def test_finished_runs_fuse(cli, sensors):
 
 def test_silent_videos_cannot_train_a_sound_model(cli, backbone, videos):
     assert "readable audio" in cli("train-action", videos, "--input", "rgb+audio", "--backbone", backbone, status=1).err
+
+
+def test_sound_may_come_in_a_video_container(cli, tmp_path):
+    (tmp_path / "sounds").mkdir()
+    tone(tmp_path / "sounds/a.mp4", "aac")
+    tone(tmp_path / "sounds/b.webm", "libopus")
+    (tmp_path / "sounds/c.mp4").touch()
+    result = cli("extract-features", "sounds", "--input", "audio", "--json", status=3).json
+    assert result["done"] == 2
+    assert result["failed"] == [{"id": "c.mp4", "reason": "the file is empty"}]
 
 
 def test_text_through_a_transformer(cli, sensors, tmp_path):

@@ -37,9 +37,9 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def describe(path: Path, folder_rate: float) -> Source:
+def describe(path: Path, folder_rate: float, pictures: bool = True) -> Source:
     try:
-        info = probe(path, folder_rate) if shows_pictures(path) else None
+        info = probe(path, folder_rate) if pictures and shows_pictures(path) else None
         content = digest([folder_rate, *map(sha256, frame_files(path))]) if path.is_dir() else sha256(path)
     except OSError as error:
         raise UnreadableError(path, error.strerror or str(error)) from error

@@ -7,7 +7,7 @@ import numpy as np
 from vidseq import progress
 from vidseq.errors import VidseqError
 from vidseq.machine import Compute
-from vidseq.metrics.classification import confidence_interval, precision_recall
+from vidseq.metrics.classification import confidence_interval, per_class_accuracy, precision_recall
 from vidseq.training.run import Run
 from vidseq.workflows.held_out import HeldOut
 from vidseq.workflows.results import Evaluation, evaluation, require_any
@@ -55,9 +55,9 @@ def evaluate_action(
     elif targets.kind == "class":
         correct = truth[np.arange(len(truth)), fused.argmax(1)] > 0
         result.interval = confidence_interval(correct, [item.group or item.id for item in items])
-        result.per_class = {
-            name: {"top1": float(correct[own].mean()), "count": int(own.sum())}
-            for name, own in zip(targets.classes, truth.T > 0, strict=True)
-            if own.any()
-        }
+        if (known := truth.any(1)).any():
+            result.per_class = {
+                targets.classes[k]: {"top1": accuracy, "count": int(truth[:, k].sum())}
+                for k, accuracy in per_class_accuracy(fused[known], truth[known].argmax(1)).items()
+            }
     return result

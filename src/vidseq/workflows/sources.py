@@ -8,7 +8,7 @@ from pathlib import Path
 from vidseq.datasets.item import Item
 from vidseq.errors import UnreadableError, VidseqError
 from vidseq.machine import Compute
-from vidseq.store.catalog import Source
+from vidseq.store.catalog import Source, describe
 from vidseq.store.spec import FeatureSpec, digest
 from vidseq.workflows.results import Failure
 from vidseq.workflows.workspace import Workspace
@@ -83,7 +83,9 @@ def find_sources(
             for name, spec in inputs.items():
                 if path := file_of(item, name):
                     if isinstance(source := catalog[path], UnreadableError):
-                        raise source
+                        if spec.encoder != "log-mel":
+                            raise source
+                        source = describe(path, folder_rate, pictures=False)  # an MP4 or WebM may hold only sound
                     sources[name] = source
                 elif other := source_without_file(item, spec):
                     sources[name] = other
