@@ -50,13 +50,13 @@ def plain_loop(videos: str, out: str, batch_size: str) -> None:
 
 def compare(videos: str) -> None:
     batch_size = process(__file__, "best_batch_size").json
-    with tempfile.TemporaryDirectory() as scratch:
-        theirs = process(__file__, "plain_loop", videos, scratch, batch_size)
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as plain:
+        theirs = process(__file__, "plain_loop", videos, plain, batch_size)
         frames = theirs.json["frames"]
         print(f"plain timm, batches of {batch_size}: {theirs}, {frames / theirs.seconds:.1f} frames a second")
         ours = vidseq("extract-features", videos, "--backbone", BACKBONE, "--workdir", f"{scratch}/work")
         print(f"vidseq: {ours}, {frames / ours.seconds:.1f} frames a second, {theirs.seconds / ours.seconds:.2f}x")
-        print(f"cosine to the plain loop, whose colour conversion differs: {cosines(scratch, ours_of(scratch))}")
+        print(f"cosine to the plain loop, whose colour conversion differs: {cosines(plain, ours_of(scratch))}")
 
 
 def precision(videos: str) -> None:
@@ -73,7 +73,7 @@ def ours_of(scratch: str) -> str:
 
 
 def cosines(*folders: str) -> str:
-    a, b = (np.concatenate([np.load(path) for path in sorted(Path(folder).glob("*.npy"))]) for folder in folders)
+    a, b = (np.concatenate([np.load(path) for path in sorted(Path(folder).rglob("*.npy"))]) for folder in folders)
     values = (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
     return f"mean {values.mean():.4f}, least {values.min():.4f}"
 

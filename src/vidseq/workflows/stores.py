@@ -120,7 +120,7 @@ def export_store(
         raise VidseqError(f"The store has no features of {options.path}. Run extract-features first.")
     mark_written(target)
     names, labels = output_names({item.id: item.id for item in items}), [spec.label for spec in found]
-    files = {}
+    files: dict[Path, Stored] = {}
     for spec, tracks in found.items():
         label = spec.label if labels.count(spec.label) == 1 else f"{spec.label}.{spec.key[:8]}"
         files |= {target / f"{names[name]}.{label}.npy": stored for name, stored in tracks.items()}
