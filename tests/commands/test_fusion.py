@@ -81,6 +81,23 @@ def test_sound_may_come_in_a_video_container(cli, tmp_path):
     assert result["failed"] == [{"id": "c.mp4", "reason": "the file is empty"}]
 
 
+def test_a_sensors_columns_go_by_their_names(cli, tmp_path, table):
+    rng, rows = np.random.default_rng(0), [["id", "label", "imu"]]
+
+    def write(name, header, raised):
+        table(tmp_path / name, [header, *([rng.normal() + 5 * (h == raised) for h in header] for _ in range(20))])
+
+    for k in range(40):
+        write(f"{k}.csv", ["x", "y"] if k % 4 < 2 else ["y", "x"], "xy"[k % 2])
+        rows.append([k, "xy"[k % 2], f"{k}.csv"])
+    table(tmp_path / "labels.csv", rows)
+    assert cli("train-action", tmp_path / "labels.csv", "--input", "imu", "--json").json["validation"]["top1"] == 1
+    write("swapped.csv", ["Y", "x"], "x")
+    assert cli("predict", "imu=swapped.csv", "--json").json["predictions"][0]["label"] == "x"
+    write("other.csv", ["z", "x"], "x")
+    assert "its columns are z, x" in cli("predict", "imu=other.csv", status=1).err
+
+
 def test_text_through_a_transformer(cli, sensors, tmp_path):
     from transformers import BertConfig, BertModel, BertTokenizer
 

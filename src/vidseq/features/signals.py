@@ -29,7 +29,7 @@ def _sound(job: Job) -> list[Rows]:
 def _series(job: Job) -> list[Rows]:
     from vidseq.media.series import read_series
 
-    values = read_series(job.source.path)
+    values = read_series(job.source.path, job.spec.columns or ())
     return [(values, np.arange(len(values), dtype=float))]
 
 

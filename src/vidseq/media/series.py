@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 from vidseq.errors import UnreadableError, VidseqError
 from vidseq.media.source import check_file
 
+_TABLES = (".csv", ".tsv")
 _NTU_BODIES, _NTU_JOINTS = 2, 25
 _GAPS = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
 # The whole name, or the name and a unit: "time", "Time (s)", "timestamp_ms", "frame_id", but not "time_acc".
@@ -21,13 +23,18 @@ _CLOCK = re.compile(
 )
 
 
-def read_series(path: Path) -> np.ndarray:
-    """(T, ...) float32 with at least two axes. Gaps are filled by linear interpolation over time."""
+def read_series(path: Path, columns: Sequence[str] = ()) -> np.ndarray:
+    """(T, ...) float32 with at least two axes. Gaps are filled by linear interpolation over time.
+
+    A table whose header has these `columns` is read in their order.
+    """
     check_file(path)
-    reader = _READERS.get(path.suffix.lower())
-    if reader is None:
-        raise UnreadableError(path, f"not a series: the known kinds are {', '.join(_READERS)}")
-    array = reader(path)
+    if (suffix := path.suffix.lower()) in _TABLES:
+        array = _in_order(path, *_read_delimited(path), list(columns))
+    elif suffix in _READERS:
+        array = _READERS[suffix](path)
+    else:
+        raise UnreadableError(path, f"not a series: the known kinds are {', '.join([*_READERS, *_TABLES])}")
     if array.dtype.kind not in "biuf":
         raise UnreadableError(path, f"it holds {array.dtype} values, not real numbers")
     if array.ndim == 0 or array.size == 0:
@@ -38,6 +45,24 @@ def read_series(path: Path) -> np.ndarray:
         raise UnreadableError(path, "every value is missing")
     _fill_gaps(series.reshape(len(series), -1))
     return series
+
+
+def column_names(paths: Iterable[Path]) -> tuple[str, ...]:
+    """The channels in the header of the first readable table, if it has one."""
+    for path in paths:
+        with suppress(UnreadableError):
+            if path.suffix.lower() in _TABLES:
+                check_file(path)
+                return tuple(_read_delimited(path)[1])
+    return ()
+
+
+def _in_order(path: Path, values: np.ndarray, names: list[str], wanted: list[str]) -> np.ndarray:
+    if all(name == other or name not in wanted for name, other in zip(names, wanted, strict=False)):
+        return values
+    if sorted(names) != sorted(set(wanted)):
+        raise UnreadableError(path, f"its columns are {', '.join(names)}, and the data set's are {', '.join(wanted)}")
+    return values[:, [names.index(name) for name in wanted]]
 
 
 def _fill_gaps(channels: np.ndarray) -> None:
@@ -113,7 +138,8 @@ def _read_ntu(path: Path) -> np.ndarray:
     return series
 
 
-def _read_delimited(path: Path) -> np.ndarray:
+def _read_delimited(path: Path) -> tuple[np.ndarray, list[str]]:
+    """The values, and their columns' names if there is a header."""
     # `datasets.table` would take the first row of numbers for a header and drop the rows that equal it.
     from vidseq.datasets.textfile import read_text
 
@@ -141,7 +167,7 @@ def _read_delimited(path: Path) -> np.ndarray:
         if None in values:
             raise UnreadableError(path, f"line {number}: {cells[columns[values.index(None)]]!r} is not a number")
         step[:] = values
-    return series
+    return series, [names[i] for i in columns] if above else []
 
 
 def _is_mostly_text(cells: list[str]) -> bool:
@@ -161,6 +187,4 @@ _READERS: dict[str, Callable[[Path], np.ndarray]] = {
     ".npy": _read_npy,
     ".mat": _read_mat,
     ".skeleton": _read_ntu,
-    ".csv": _read_delimited,
-    ".tsv": _read_delimited,
 }

@@ -42,6 +42,9 @@ class SeriesEncoder(nn.Module):
         for threshold, response in zip(self.thresholds, self._respond(stream)[1], strict=True):
             threshold *= response.std((0, 2))[:, None]
         self.scaler.fit(self._summarise(stream))
+        # The few means weigh as much as all the kernels, whose number would otherwise drown a posture or a tilt.
+        means = self.widths[0]
+        self.scaler.scale[:means] *= max(1, (self.width - means) / means) ** 0.5
 
     def forward(self, stream: Stream) -> list[Stream]:
         present = stream.mask[:, :1]

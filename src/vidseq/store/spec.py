@@ -55,6 +55,7 @@ class FeatureSpec(Frozen):
     flow: FlowSettings | None = None
     flow_gain: float = 1.0
     layout: str | None = None  # of imported features
+    columns: tuple[str, ...] | None = None  # of a series from tables with a header
 
     @property
     def key(self) -> str:

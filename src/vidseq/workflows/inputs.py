@@ -8,6 +8,7 @@ from vidseq.errors import VidseqError
 from vidseq.features.options import NO_BACKBONE, FeatureOptions
 from vidseq.features.weights import DEFAULT_BACKBONE, backbone_weights, language_weights
 from vidseq.filetypes import SOUND_SUFFIXES, shows_pictures
+from vidseq.media.series import column_names
 from vidseq.store.catalog import Catalog
 from vidseq.store.spec import FeatureSpec
 
@@ -22,7 +23,8 @@ def base_spec(name: str, items: Sequence[Item], options: FeatureOptions, catalog
     if name == "audio" or (file and file.suffix.lower() in SOUND_SUFFIXES):
         return FeatureSpec(input=name, encoder="log-mel")
     if file and not shows_pictures(file):
-        return FeatureSpec(input=name, encoder="series")
+        columns = column_names(item.files[name] for item in items if name in item.files)
+        return FeatureSpec(input=name, encoder="series", columns=columns or None)
     if not file and name not in ("rgb", "flow"):
         raise VidseqError(
             f"--input {name}: the data has no such column. Use rgb, flow, audio, or a column of the table."
