@@ -1,6 +1,7 @@
 """One shard: a folder with `features.h5` and `record.json`, committed by a single rename and never changed."""
 
 import io
+import threading
 import uuid
 import zlib
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from vidseq.store.spec import FeatureSpec
 from vidseq.store.versions import read_versioned
 
 FORMAT = 1
+_checking = threading.Lock()  # threads reach a new shard together; a lock of its own would stop it being pickled
 
 
 class Unit(NamedTuple):
@@ -89,10 +91,11 @@ class Shard:
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """The features (rows, ...) and their times (rows,), mapped rather than read."""
-        if not self._checked and (fault := self.fault()):
-            atomic.remove(self.folder)
-            raise VidseqError(f"{self.path} {fault}, and was dropped. Run the command again to extract it anew.")
-        self._checked = True
+        with _checking:
+            if not self._checked and (fault := self.fault()):
+                atomic.remove(self.folder)
+                raise VidseqError(f"{self.path} {fault}, and was dropped. Run the command again to extract it anew.")
+            self._checked = True
         return _map(self)
 
 
