@@ -8,6 +8,7 @@ from pathlib import Path
 from vidseq.datasets.item import Item
 from vidseq.errors import UnreadableError, VidseqError
 from vidseq.machine import Compute
+from vidseq.media.source import check_file
 from vidseq.store.catalog import Source, describe
 from vidseq.store.spec import FeatureSpec, digest
 from vidseq.workflows.results import Failure
@@ -85,6 +86,7 @@ def find_sources(
                     if isinstance(source := catalog[path], UnreadableError):
                         if spec.encoder != "log-mel":
                             raise source
+                        check_file(path)
                         source = describe(path, folder_rate, pictures=False)  # an MP4 or WebM may hold only sound
                     sources[name] = source
                 elif other := source_without_file(item, spec):
