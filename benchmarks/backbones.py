@@ -46,7 +46,7 @@ def bare(name: str, compute: vidseq.Compute) -> float:
     placement = place(compute, frozen=True)
     network = FrozenBackbone(backbone_weights(name, None, Catalog(None)), [Tap("last", 0)], placement)
     batch = list(torch.randint(256, (network.batch_size, 224, 224, 3), dtype=torch.uint8))
-    runners = compute.cores if placement.device.type == "cpu" else 2
+    runners = placement.runners(compute.cores)
 
     def run(_: int) -> None:
         torch.set_num_threads(1)

@@ -12,11 +12,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from plain import opencv_flow, write_flow
 from timing import process, vidseq
-
-
-def opencv_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return cv2.optflow.DualTVL1OpticalFlow_create().calc(first, second, None)
 
 
 def peer(videos: Path, out: Path, every: int, cores: int) -> None:
@@ -25,8 +22,7 @@ def peer(videos: Path, out: Path, every: int, cores: int) -> None:
     def solve(job: tuple[str, np.ndarray, np.ndarray]) -> None:
         name, first, second = job
         flow = opencv_flow(first, second)
-        image = np.dstack([np.linalg.norm(flow, axis=2), flow[..., 1], flow[..., 0]]) * 16 + 128
-        cv2.imwrite(str(out / f"{name}.jpg"), image.clip(0, 255).astype(np.uint8))
+        write_flow(str(out / f"{name}.jpg"), flow)
         np.savez(out / name, first=first, second=second, flow=flow)
 
     cv2.setNumThreads(1)

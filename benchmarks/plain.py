@@ -28,15 +28,26 @@ def _frames(folder: str, every: int) -> Iterator[tuple[Path, Any]]:
             index += 1
 
 
-def flow(folder: str, out: str, cores: str, most_seconds: str) -> None:
-    """OpenCV's TV-L1, a solver on each core. It gives up after a while, and prints the pairs done in each second."""
+def opencv_flow(first: Any, second: Any) -> Any:
+    import cv2
+
+    return cv2.optflow.DualTVL1OpticalFlow_create().calc(first, second, None)
+
+
+def write_flow(path: str, flow: Any) -> None:
     import cv2
     import numpy as np
 
+    image = np.dstack([np.linalg.norm(flow, axis=2), flow[..., 1], flow[..., 0]]) * 16 + 128
+    cv2.imwrite(path, image.clip(0, 255).astype(np.uint8))
+
+
+def flow(folder: str, out: str, cores: str, most_seconds: str) -> None:
+    """OpenCV's TV-L1, a solver on each core. It gives up after a while, and prints the pairs done in each second."""
+    import cv2
+
     def solve(pair: tuple) -> None:
-        flow = cv2.optflow.DualTVL1OpticalFlow_create().calc(pair[0][1], pair[1][1], None)
-        image = np.dstack([np.linalg.norm(flow, axis=2), flow[..., 1], flow[..., 0]]) * 16 + 128
-        cv2.imwrite(f"{out}/{id(pair)}.jpg", image.clip(0, 255).astype(np.uint8))
+        write_flow(f"{out}/{id(pair)}.jpg", opencv_flow(pair[0][1], pair[1][1]))
 
     def small(frame: Any) -> Any:
         scale = min(1, 256 / min(frame.shape[:2]))

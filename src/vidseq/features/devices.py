@@ -28,6 +28,10 @@ class Placement(NamedTuple):
         # Seeding every kind of device takes milliseconds, which short phases feel.
         (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(seed)
 
+    def runners(self, cores: int) -> int:
+        """Threads that run a frozen network. On a GPU two overlap transfers with it, and leave the cores to decode."""
+        return cores if self.device.type == "cpu" else 2
+
     def __str__(self) -> str:
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
 

@@ -66,8 +66,7 @@ def extract_pictures(jobs: Sequence[Job], store: Store, stored_flow: FlowIndex, 
     )
     require_space(store.root, needed, _SHORTCUT)
     steps = partial(_steps, stored_flow=stored_flow, threads=max(1, compute.cores // len(jobs)))
-    # On a GPU two runners overlap transfers with the network, and the cores are left to the decoders.
-    runners = compute.cores if placement.device.type == "cpu" else 2
+    runners = placement.runners(compute.cores)
     try:
         with (
             Writer(store, str(placement)) as writer,
